@@ -20,6 +20,7 @@ from anonymize.media.frames import Picture
 from anonymize.options import NoFace, Options
 from anonymize.outcomes import FaceResult, Status, Summary
 from anonymize.pipeline import Frame, pipeline_for
+from anonymize.places import inside
 from anonymize.record import open_record
 
 type PathLike = str | os.PathLike[str]
@@ -85,23 +86,16 @@ def anonymize_image(
     return ImageResult(picture.repainted(rendered.pixels, rendered.touched), rendered.faces)
 
 
-def _inside(path: Path, folder: Path) -> bool:
-    """Also where the two are spelled differently, as on a disk that ignores letter case, or through a bind mount."""
-    if not folder.exists():
-        return path.is_relative_to(folder)
-    return any(place.exists() and place.samefile(folder) for place in (path, *path.parents))
-
-
 def _check_places(raw: Path, out: Path, key: Path, report: Path | None) -> None:
     if not raw.exists():
         raise SetupError(f"{raw} does not exist.")
-    if _inside(out, raw) or _inside(raw.resolve(), out):
+    if inside(out, raw) or inside(raw.resolve(), out):
         raise SetupError(f"OUT ({out}) overlaps RAW ({raw}). Choose a folder beside RAW.")
-    if _inside(key, out):
+    if inside(key, out):
         raise SetupError(f"The key ({key}) must not travel with the output. Keep it outside OUT, with --key FILE.")
-    if _inside(key, raw) and not key.exists():
+    if inside(key, raw) and not key.exists():
         raise SetupError(f"Nothing is written inside RAW, so the key ({key}) cannot be made. Use --key FILE.")
-    if report and (_inside(report, raw) or report == key):
+    if report and (inside(report, raw) or report == key):
         raise SetupError(
             f"The summary ({report}) must not be written inside RAW or over the key. Choose another place."
         )

@@ -26,6 +26,14 @@ _PATH = click.Path(path_type=Path)
     help="What to do with a photo in which no face is found. It may hold one that was missed.",
 )
 @click.option("--aligned", is_flag=True, help="Each photo is a ready crop of one face: skip the detector.")
+@click.option(
+    "--no-check",
+    "check",
+    flag_value=False,
+    default=True,
+    show_default=False,
+    help="Deliver the generator's raw output, even where it looks like its source. For measuring, not for sharing.",
+)
 @click.option("--device", default="auto", help="cpu, cuda or cuda:N. auto takes CUDA when there is one.")
 @click.option("--weights", type=_PATH, metavar="FILE", help="A generator from train-gan, in place of the shipped one.")
 @click.option(
@@ -47,10 +55,12 @@ def main(raw: Path, out: Path, summary_file: Path | None, **options: Any) -> Non
     except SetupError as error:
         raise click.UsageError(str(error)) from error
     click.echo(describe(summary))
+    if not options["check"]:
+        click.echo("--no-check was given, so faces in OUT may still be recognisable.")
     sys.exit(0 if summary.complete else 1)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's name must not break a line or steer the terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
@@ -60,7 +70,7 @@ def describe(summary: Summary) -> str:
     for status in (Status.SKIPPED, Status.ORPHANED, Status.WITHHELD, Status.FAILED):
         outcomes = summary.with_status(status)
         shown = outcomes[:SKIPPED_SHOWN] if status is Status.SKIPPED else outcomes
-        lines += [_printable(f"{status}: {outcome.path}: {outcome.reason}") for outcome in shown]
+        lines += [printable(f"{status}: {outcome.path}: {outcome.reason}") for outcome in shown]
         if len(shown) < len(outcomes):
             lines.append(f"{status}: {len(outcomes) - len(shown)} more, which --summary FILE lists")
         if outcomes or status in (Status.WITHHELD, Status.FAILED):

@@ -42,9 +42,8 @@ class Job:
     def __init__(self, folder: Path, record: Record, pipeline: Pipeline, options: Options) -> None:
         self.folder, self.record, self.pipeline, self.options = folder, record, pipeline, options
         self.batch = _ON_CPU if pipeline.device.size_step == 1 else _ON_CUDA
-        self.settings = (
-            f"{version('face-anonymizer')} {options.method} {options.no_face} {options.aligned} {pipeline.checksums}"
-        )
+        choices = options.method, options.no_face, options.aligned, options.check
+        self.settings = " ".join(map(str, (version("face-anonymizer"), *choices, pipeline.checksums)))
 
     def run(self, found: Sequence[Source | Outcome]) -> Generator[Outcome]:
         """An outcome for everything found, and for each earlier output whose source is gone."""

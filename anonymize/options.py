@@ -24,6 +24,7 @@ class Options:
     method: Method = Method.GAN
     no_face: NoFace = NoFace.WITHHOLD
     aligned: bool = False
+    check: bool = True  # False is --no-check.
     device: str = "auto"
     weights: Path | None = None
     key: Path | None = None

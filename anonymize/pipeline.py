@@ -25,7 +25,7 @@ from anonymize.options import Method, Options
 from anonymize.outcomes import FaceResult
 from anonymize.replace.blend import Patch
 from anonymize.replace.cover import cover
-from anonymize.replace.guides import ShapeBasis
+from anonymize.replace.painters import WholePainter, painter_for
 from anonymize.replace.synthesise import Sitter, Synthesiser
 
 MIN_SIZE = 32  # The smallest face that is synthesised, as the side of a square with its box's area.
@@ -57,11 +57,13 @@ class _Face:
 
 
 class Pipeline:
-    def __init__(self, method: Method, aligned: bool, device: Device, generator: Path | None) -> None:
+    def __init__(
+        self, method: Method, aligned: bool, device: Device, generator: Path | None, check: bool = True
+    ) -> None:
         self.method, self.aligned, self.device = method, aligned, device
         kinds = [Kind.LANDMARKS if aligned else Kind.DETECTOR]
         if method is Method.GAN:
-            kinds = sorted({*kinds, Kind.LANDMARKS, Kind.CHECKER, Kind.GENERATOR})
+            kinds = sorted({*kinds, Kind.LANDMARKS, Kind.CHECKER, Kind.GENERATOR, Kind.ENLARGER})
         weights = {kind: read_weights(kind, generator if kind is Kind.GENERATOR else None) for kind in kinds}
         with ThreadPoolExecutor(worker_count()) as pool:
             self.networks = dict(zip(kinds, pool.map(device.load, weights.values()), strict=True))
@@ -69,13 +71,10 @@ class Pipeline:
         if Kind.LANDMARKS in kinds:
             self.outliner = Outliner(device, self.networks[Kind.LANDMARKS])
         if method is Method.GAN:
-            self.synthesiser = Synthesiser(
-                device,
-                self.networks[Kind.GENERATOR],
-                ShapeBasis(**weights[Kind.GENERATOR].group("shapes.")),
-                self.networks[Kind.CHECKER],
-                float(weights[Kind.CHECKER].tensors["too_alike"]),
-            )
+            networks = self.networks[Kind.GENERATOR], self.networks[Kind.ENLARGER]
+            painter = painter_for(weights[Kind.GENERATOR], device, *networks, aligned=aligned)
+            too_alike = float(weights[Kind.CHECKER].tensors["too_alike"]) if check else None
+            self.synthesiser = Synthesiser(device, painter, self.networks[Kind.CHECKER], too_alike)
 
     def find(self, photos: Sequence[Pixels]) -> list[list[Find]]:
         if self.aligned:
@@ -96,6 +95,11 @@ class Pipeline:
         return [self._paint(frame.pixels, faces) for frame, faces in zip(frames, by_frame, strict=True)]
 
     def _replace(self, faces: Sequence[_Face], key: Key) -> None:
+        painter = self.synthesiser.painter
+        if self.aligned and self.synthesiser.too_alike is None and isinstance(painter, WholePainter):
+            for face, whole in zip(faces, painter.repaint([face.frame.pixels for face in faces]), strict=True):
+                face.patch = whole
+            return
         for face in faces:
             face.reason = "weak find" if face.find.score < SURE else "too small" if face.find.size < MIN_SIZE else ""
         faces = [face for face in faces if not face.reason]
@@ -133,8 +137,10 @@ def _order(find: Find) -> tuple[bool, float]:
 
 
 @lru_cache(maxsize=2)
-def _cached(method: Method, aligned: bool, device: str, generator: Path | None, _modified: int) -> Pipeline:
-    return Pipeline(method, aligned, open_device(device), generator)
+def _cached(
+    method: Method, aligned: bool, device: str, generator: Path | None, check: bool, _modified: int
+) -> Pipeline:
+    return Pipeline(method, aligned, open_device(device), generator, check)
 
 
 def pipeline_for(options: Options) -> Pipeline:
@@ -142,4 +148,4 @@ def pipeline_for(options: Options) -> Pipeline:
     generator = options.weights and options.weights.resolve()
     modified = generator.stat().st_mtime_ns if generator and generator.is_file() else 0
     with _LOADING:
-        return _cached(options.method, options.aligned, options.device, generator, modified)
+        return _cached(options.method, options.aligned, options.device, generator, options.check, modified)

@@ -1,14 +1,13 @@
-"""Start our networks from ImageNet weights."""
+"""Networks that start from ImageNet weights, and frozen ones through which losses are measured."""
 
-from collections.abc import Mapping
 from itertools import pairwise
 
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torchvision.models.vgg import make_layers
 
-from anonymize.nets.layers import ResNetTrunk
-
-type State = Mapping[str, Tensor]
+from anonymize.nets.layers import standardise
+from anonymize.nets.modules import State
 
 
 def start_from[Module: nn.Module](weights: State, trunk: Module) -> Module:
@@ -17,12 +16,30 @@ def start_from[Module: nn.Module](weights: State, trunk: Module) -> Module:
     return trunk
 
 
-def frozen_guide(resnet: State) -> ResNetTrunk:
-    """Early ImageNet features, with each batch norm folded into its convolution."""
-    trunk = start_from(resnet, ResNetTrunk((1, 1))).eval()
-    for module in list(trunk.modules()):
+def frozen[Module: nn.Module](net: Module) -> Module:
+    """With each batch norm folded into its convolution."""
+    for module in list(net.eval().modules()):
         for (name, conv), (norm_name, norm) in pairwise(list(module.named_children())):
             if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
                 module.add_module(name, fuse_conv_bn_eval(conv, norm))
                 module.add_module(norm_name, nn.Identity())
-    return trunk.requires_grad_(False)
+    return net.requires_grad_(False)
+
+
+class Vgg(nn.Module):
+    """VGG-16 as far as relu4_1, under its own names."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.features = make_layers([64, 64, "M", 128, 128, "M", 256, 256, 256, "M", 512])
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        """NHW3 => relu2_2, relu3_3 and relu4_1."""
+        x = standardise(pixels)
+        return [x := self.features[start:stop](x) for start, stop in pairwise((0, 9, 16, 19))]
+
+
+def feature_distance(ours: list[Tensor], theirs: list[Tensor]) -> Tensor:
+    """The perceptual loss: each layer's mean difference, against the size of `theirs`."""
+    pairs = zip(ours, theirs, strict=True)
+    return sum(nn.functional.l1_loss(a, b).float() / (b.mean().float() + 1e-6) for a, b in pairs) / len(ours)  # type: ignore[return-value]

@@ -13,11 +13,12 @@ def principal(centred: Array, count: int) -> tuple[Array, Array]:
 
 
 def _gestures() -> Array:
-    """(136, 6) measurements that are kept exactly: lips, eyelids, and where nose and mouth point."""
+    """(136, 7) measurements that are kept exactly: lips, smile, eyelids, and where nose and mouth point."""
     x, y = np.eye(136).reshape(68, 2, 136).swapaxes(0, 1)
     lips = [y[67] - y[61], y[66] - y[62], y[65] - y[63]]
     eyelids = y[[40, 41, 46, 47]].mean(0) - y[[37, 38, 43, 44]].mean(0)
-    return np.stack([*lips, eyelids, x[30], x[48:].mean(0)], 1)
+    smile = y[[51, 62]].mean(0) - y[[48, 54]].mean(0)
+    return np.stack([*lips, smile, eyelids, x[30], x[48:].mean(0)], 1)
 
 
 def fit_shapes(landmarks: Array, people: Array) -> ShapeBasis:
@@ -28,7 +29,7 @@ def fit_shapes(landmarks: Array, people: Array) -> ShapeBasis:
     white = centred @ (whiten := directions.T / spreads)
     _, owner, counts = np.unique(people, return_inverse=True, return_counts=True)
     np.add.at(sums := np.zeros((len(counts), 24)), owner, white)
-    within, _ = principal(white - (sums / counts[:, None])[owner], POSE - 6)
+    within, _ = principal(white - (sums / counts[:, None])[owner], POSE - 7)
     to_pose = np.hstack([_gestures(), whiten @ within.T])
     to_pose /= (centred @ to_pose).std(0)
     from_pose = np.linalg.lstsq(centred @ to_pose, centred)[0]

@@ -1,49 +1,37 @@
-"""The two-scale PatchGAN, and the frozen ImageNet features that help it and give the perceptual loss."""
+"""The two-scale PatchGAN, and LSGAN's loss."""
+
+from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.parametrizations import spectral_norm
 
 from anonymize.nets.layers import standardise
-from anonymize.replace.guides import LAYERS
 
 
-def _conv(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Module:
-    return spectral_norm(nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2))
+def patches(inputs: int, widths: Sequence[int]) -> nn.Sequential:
+    """A map of scores. Each layer but the last two halves the size."""
+    layers: list[nn.Module] = [nn.Conv2d(inputs, widths[0], 4, 2, 1), nn.LeakyReLU(0.2, inplace=True)]
+    for number, (fine, coarse) in enumerate(pairwise(widths), 2):
+        kernel, stride = (4, 2) if number < len(widths) else (3, 1)
+        norm = nn.BatchNorm2d(coarse, track_running_stats=False)
+        layers += [nn.Conv2d(fine, coarse, kernel, stride, 1, bias=False), norm, nn.LeakyReLU(0.2, inplace=True)]
+    return nn.Sequential(*layers, nn.Conv2d(widths[-1], 1, 3, padding=1))
 
 
-class Patches(nn.Module):
-    """One scale. After two strides it also reads ImageNet features, which saves it hours of learning what edges are."""
-
-    def __init__(self, inputs: int, width: int) -> None:
+class PatchGan(nn.Module):
+    def __init__(self, widths: Sequence[int], layers: int = 0) -> None:
+        """The half-size scale may also be shown `layers` of drawing."""
         super().__init__()
-        self.early = nn.Sequential(_conv(inputs, 32, 4, 2), nn.LeakyReLU(0.2), _conv(32, width, 4, 2))
-        self.features = _conv(width, width, 1, 1)
-        self.late = nn.Sequential(
-            nn.LeakyReLU(0.2),
-            _conv(width, 96, 3, 2),
-            nn.LeakyReLU(0.2),
-            _conv(96, 96, 3, 1),
-            nn.LeakyReLU(0.2),
-            _conv(96, 1, 1, 1),
-        )
+        self.full_size, self.half_size = patches(3, widths), patches(3 + layers, widths)
 
-    def forward(self, images: Tensor, features: Tensor) -> Tensor:
-        return 1.5 * self.late(2 * self.early(images) + 0.5 * self.features(features)).float()
+    def forward(self, pixels: Tensor, *drawing: Tensor) -> list[Tensor]:
+        """NHW3 => a map of scores for each scale."""
+        images = standardise(pixels).contiguous(memory_format=torch.channels_last)
+        half = torch.cat([functional.avg_pool2d(images, 2), *drawing], 1).contiguous(memory_format=torch.channels_last)
+        return [self.full_size(images), self.half_size(half)]
 
 
-class Discriminator(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.full_size, self.half_size = Patches(3, 64), Patches(3 + LAYERS, 128)
-
-    def forward(self, pixels: Tensor, drawing: Tensor, features: list[Tensor]) -> list[Tensor]:
-        """NHW3, its drawing at half size, and its features at strides 4 and 8 => a map of scores for each scale."""
-        images = standardise(pixels)
-        half = torch.cat([functional.avg_pool2d(images, 2), drawing], 1).contiguous(memory_format=torch.channels_last)
-        return [self.full_size(images, features[0]), self.half_size(half, features[1])]
-
-
-def lsgan(scores: list[Tensor], target: float) -> Tensor:
-    return torch.stack([(score - target).square().mean() for score in scores]).mean()
+def lsgan(scores: Sequence[Tensor], target: float) -> Tensor:
+    return torch.stack([(score.float() - target).square().mean() for score in scores]).mean()

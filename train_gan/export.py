@@ -14,21 +14,24 @@ from torch import Tensor, nn
 
 from anonymize.arrays import Array
 from anonymize.faces.align import CHIP, LANDMARK_VIEW
-from anonymize.nets.generator import CONDITION
+from anonymize.nets.detector import Detector
+from anonymize.nets.generator import Generator
 from anonymize.nets.kinds import Kind
-from anonymize.nets.modules import MODULES
+from anonymize.nets.landmarks import Landmarker
+from anonymize.nets.modules import load_module
 from anonymize.nets.weights import write_weights
 from anonymize.replace.guides import DRAWING, LAYERS
-from train_gan.loop import Figures, Lesson
+from train_gan.lesson import Figures, Lesson
 
 CLIPPED = 2e-5  # The share of a convolution's inputs that may fall outside its 8-bit range, at each end.
-_NEVER_QUANTISED = ("enter", "leave")  # They read and write the generator's pixels.
+_NEVER_QUANTISED = ("enter", "leave")  # They read and write a generator's pixels.
 
 
-def example_inputs(kind: Kind) -> list[Tensor]:
+def example_inputs(module: nn.Module) -> list[Tensor]:
     """A batch of one, as the CPU runtime runs it."""
-    side = {Kind.DETECTOR: 192, Kind.LANDMARKS: LANDMARK_VIEW}.get(kind, CHIP)
-    guides = [(1, CHIP, CHIP), (1, LAYERS, DRAWING, DRAWING), (1, CONDITION)] if kind is Kind.GENERATOR else []
+    side, guides = {Detector: 192, Landmarker: LANDMARK_VIEW}.get(type(module), CHIP), []
+    if isinstance(module, Generator):
+        guides = [(1, CHIP, CHIP), (1, LAYERS, DRAWING, DRAWING), (1, module.condition)]
     return [torch.zeros(1, side, side, 3, dtype=torch.uint8), *map(torch.zeros, guides)]
 
 
@@ -43,11 +46,11 @@ class _Stateless(nn.Module):
         return tuple(self.call(state, inputs))
 
 
-def _graph(kind: Kind) -> Array:
-    module, inputs = MODULES[kind]().eval(), example_inputs(kind)
+def _graph(module: nn.Module) -> Array:
+    inputs = example_inputs(module)
     state = {name: tensor for name, tensor in module.state_dict().items() if tensor.is_floating_point()}
     shapes = torch.export.ShapesCollection()
-    if kind is Kind.DETECTOR:
+    if isinstance(module, Detector):
         shapes[inputs[0]] = {1: 32 * torch.export.Dim("rows", min=2), 2: 32 * torch.export.Dim("columns", min=2)}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -90,12 +93,19 @@ def _ranges(module: nn.Module, inputs: list[Tensor]) -> dict[str, Array]:
     return ranges
 
 
-def export(path: Path, kind: Kind, lesson: Lesson, figures: Figures) -> None:
-    def compact(tensor: Tensor) -> Array:
-        return (tensor.half() if tensor.ndim > 1 else tensor).cpu().numpy()
+class Exporter:
+    """The graph does not depend on the weights, so it is made before training, and little is left for after."""
 
-    module = lesson.get_submodule("net")
-    tensors = {f"net.{name}": compact(tensor) for name, tensor in module.state_dict().items()}
-    tensors |= {"graph": _graph(kind)} | _ranges(module, lesson.examples(np.random.default_rng(0)))
-    notes = json.dumps({name: round(float(value), 4) for name, value in figures.items()})
-    write_weights(path, kind, tensors | lesson.extras(figures), notes)
+    def __init__(self, kind: Kind, lesson: Lesson) -> None:
+        self.kind, self.lesson, self.module = kind, lesson, lesson.get_submodule("net")
+        self.graph = _graph(load_module(kind, {name: t.cpu() for name, t in self.module.state_dict().items()}))
+
+    def write(self, path: Path, figures: Figures) -> None:
+        def compact(tensor: Tensor) -> Array:
+            return (tensor.half() if tensor.ndim > 1 else tensor).cpu().numpy()
+
+        tensors = {f"net.{name}": compact(tensor) for name, tensor in self.module.state_dict().items()}
+        if examples := self.lesson.examples(np.random.default_rng(0)):
+            tensors |= _ranges(self.module, examples)
+        notes = json.dumps({name: round(float(value), 4) for name, value in figures.items()})
+        write_weights(path, self.kind, tensors | {"graph": self.graph} | self.lesson.extras(figures), notes)

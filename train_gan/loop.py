@@ -2,96 +2,71 @@
 
 import math
 import time
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from anonymize.arrays import Array
-from anonymize.errors import SetupError
-from train_gan.optimiser import Optimiser
+from train_gan import team
+from train_gan.checkpoints import restore, save
+from train_gan.lesson import WARM_UP, Figures, Lesson
+from train_gan.replay import Stepper, own_stream
 
-FORMAT = 1
 CHECKPOINT_SECONDS = 90
 
-type Figures = dict[str, float]
+
+def _finite(values: dict[str, Tensor], steps: int, checkpoint: Path) -> Figures:
+    """Averaged over the processes, so that all stop together."""
+    team.average([stacked := torch.stack([value.detach().float() for value in values.values()])])
+    figures = dict(zip(values, stacked.tolist(), strict=True))
+    for name, value in figures.items():
+        if not math.isfinite(value):
+            kept = f"The last good checkpoint is {checkpoint}." if checkpoint.exists() else "Nothing was saved."
+            raise FloatingPointError(f"Training stopped at step {steps}: {name} is {value}. {kept}")
+    return figures
 
 
-class Lesson(nn.Module, ABC):
-    """What one stage trains. Everything in `state_dict()` and `optimisers` is saved."""
-
-    optimisers: list[Optimiser]
-
-    @abstractmethod
-    def step(self, rng: np.random.Generator, number: int, progress: float) -> dict[str, Tensor]:
-        """Draw a batch, update the weights and return the losses. `progress` runs from 0 to 1."""
-
-    @abstractmethod
-    def validate(self) -> Figures:
-        """Figures on data that `step` never draws."""
-
-    @abstractmethod
-    def examples(self, rng: np.random.Generator) -> list[Tensor]:
-        """Typical inputs of the module named `net`, on which its 8-bit ranges are measured."""
-
-    def extras(self, figures: Figures) -> dict[str, Array]:
-        """Arrays that ship in the weight file, beside the module named `net`."""
-        return {}
-
-    @property
-    def device(self) -> torch.device:
-        return next(self.parameters()).device
-
-    def tensor(self, arrays: object) -> Tensor:
-        stacked = np.asarray(arrays)
-        return torch.from_numpy(stacked.astype(np.float32) if stacked.dtype == np.float64 else stacked).to(self.device)
-
-    def mixed_precision(self) -> torch.autocast:
-        fast = torch.cuda.is_bf16_supported() if self.device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=fast)
-
-
-def rate(number: int, progress: float) -> float:
-    """Warm up, hold, then fall to nearly nothing over the second half."""
-    return min((number + 1) / 40, 1, 0.02 + (1 - progress) * 2)
-
-
-def restore(lesson: Lesson, checkpoint: Path) -> tuple[int, float]:
-    """Load a checkpoint, and return the steps and seconds behind it."""
-    saved = torch.load(checkpoint, map_location=lesson.device)
-    if saved["format"] != FORMAT:
-        raise SetupError(f"{checkpoint} was written by a newer release. Upgrade to resume it.")
-    lesson.load_state_dict(saved["lesson"])
-    for optimiser, state in zip(lesson.optimisers, saved["optimisers"], strict=True):
-        optimiser.load_state_dict(state)
-    return saved["steps"], saved["seconds"]
+@torch.no_grad()
+def _measured(lesson: Lesson, steps: int, seconds: float) -> Figures:
+    return {"steps": steps, "minutes": seconds / 60} | lesson.eval().validate()
 
 
 def train(lesson: Lesson, checkpoint: Path, minutes: float, seed: int, log: Callable[[Figures], None]) -> Figures:
-    """Train until `minutes` have been spent, over all runs that shared this checkpoint."""
+    """Train until `minutes` have been spent, over all runs that shared this checkpoint, and for one step at least."""
     steps, seconds = restore(lesson, checkpoint) if checkpoint.exists() else (0, 0.0)
-    while seconds < minutes * 60:
-        lesson.train()
-        history = defaultdict(list)
-        started, stop = time.monotonic() - seconds, min(seconds + CHECKPOINT_SECONDS, minutes * 60)
-        while seconds < stop:
-            progress = seconds / (minutes * 60)
-            for optimiser in lesson.optimisers:
-                optimiser.scale_rate(rate(steps, progress))
-            for name, loss in lesson.step(np.random.default_rng([seed, steps]), steps, progress).items():
-                history[name].append(value := loss.item())
-                if not math.isfinite(value):
-                    raise FloatingPointError(f"The {name} loss is {value} at step {steps}. {checkpoint} is kept.")
-            steps, seconds = steps + 1, time.monotonic() - started
-        state = {"lesson": lesson.state_dict(), "optimisers": [o.state_dict() for o in lesson.optimisers]}
-        torch.save(
-            state | {"format": FORMAT, "steps": steps, "seconds": seconds}, draft := checkpoint.with_suffix(".draft")
-        )
-        draft.replace(checkpoint)
-        log({"steps": steps, "minutes": seconds / 60} | {name: float(np.mean(v)) for name, v in history.items()})
-    with torch.no_grad():
-        return {"steps": steps, "minutes": seconds / 60} | lesson.eval().validate()
+    budget, started = max(team.agreed(minutes * 60), 1e-9), time.monotonic() - seconds
+    record = lesson.recordable and lesson.device.type == "cuda" and team.size() == 1
+    stepper, last = Stepper(record=record, seconds=min(budget / 30, 15)), 0.0
+    figures: Figures = {}
+    with own_stream(lesson.device):
+        while seconds + last < budget or not steps:
+            rng = np.random.default_rng([seed, steps, team.rank()])
+            history: dict[str, list[float]] = defaultdict(list)
+            torch.manual_seed(rng.integers(1 << 62))
+            stepper.forget()
+            lesson.restock(rng)
+            team.follow_leader(lesson.train().state_dict().values())
+            seconds = team.agreed(time.monotonic() - started)
+            stop = min(seconds + min(budget / 10 + 20, CHECKPOINT_SECONDS), budget)
+            while seconds + last < stop or not history:
+                progress = min(seconds / budget, 1)
+                for optimiser in lesson.optimisers:
+                    optimiser.scale_rate(lesson.rate(steps, progress))
+                taken, latest = stepper(partial(lesson.step, rng, steps, progress), settled=steps >= WARM_UP)
+                for name, value in _finite(latest, steps, checkpoint).items():
+                    history[name].append(value)
+                now = team.agreed(time.monotonic() - started)
+                steps, seconds, last = steps + taken, now, now - seconds
+            _finite({"a weight": torch.stack([p.detach().sum() for p in lesson.parameters()]).sum()}, steps, checkpoint)
+            if seconds + last >= budget:  # So that a rerun finds nothing left to do.
+                seconds = max(seconds, budget)
+            if team.rank() == 0:
+                save(lesson, checkpoint, steps, seconds)
+                losses = {name: float(np.mean(values)) for name, values in history.items()}
+                log(figures := _measured(lesson, steps, seconds) | losses)
+        team.agreed(0)  # The next lesson reads the checkpoint.
+        return figures or _measured(lesson, steps, seconds)

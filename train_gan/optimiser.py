@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from train_gan import team
+
 
 def _as_matrix(weight: Tensor) -> Tensor:
     return weight.permute(0, 2, 3, 1).flatten(1) if weight.ndim == 4 else weight
@@ -51,6 +53,9 @@ class Optimiser:
 
     def apply(self) -> None:
         """One step along the gradients that the parameters hold."""
+        team.average([p.grad for p in self.parameters if p.grad is not None])
+        recording = self.parameters[0].is_cuda and torch.cuda.is_current_stream_capturing()
+        self.parts[0].param_groups[0]["capturable"] = recording
         for parameter, view in self.views.items():
             view.grad = None if parameter.grad is None else _as_matrix(parameter.grad)
         for part in self.parts:

@@ -1,28 +1,38 @@
 """What one run trains, and the folder that holds it."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from anonymize.errors import SetupError
 from anonymize.nets.kinds import Kind
+from train_gan.recipes import BATCH_ON_CPU, DEFAULT, Recipe
 
-FORMAT = 1
+FORMAT = 2
 
-# What each shipped network was given. A run's budget is shared out in these proportions.
-SHIPPED_MINUTES = {Kind.DETECTOR: 115, Kind.LANDMARKS: 11, Kind.SPHEREFACE: 14, Kind.CHECKER: 14, Kind.GENERATOR: 57}
+# Without --minutes each network gets this many. With it, the time is shared out in these proportions.
+MINUTES = {
+    Kind.DETECTOR: 120,
+    Kind.LANDMARKS: 20,
+    Kind.SPHEREFACE: 15,
+    Kind.CHECKER: 15,
+    Kind.GENERATOR: 120,
+    Kind.ENLARGER: 15,
+}
 
 
 @dataclass(frozen=True)
 class Plan:
     minutes: dict[Kind, float]  # for each network that is trained
     seed: int
+    recipe: Recipe = DEFAULT
 
     @staticmethod
-    def share_out(retrain: set[Kind], minutes: float | None, seed: int) -> "Plan":
-        shares = {kind: share for kind, share in SHIPPED_MINUTES.items() if kind in retrain or kind is Kind.GENERATOR}
+    def share_out(retrain: Collection[Kind], minutes: float | None, seed: int, recipe: Recipe) -> "Plan":
+        shares = {kind: share for kind, share in MINUTES.items() if kind in retrain or kind is Kind.GENERATOR}
         scale = 1 if minutes is None else minutes / sum(shares.values())
-        return Plan({kind: share * scale for kind, share in shares.items()}, seed)
+        return Plan({kind: share * scale for kind, share in shares.items()}, seed, recipe)
 
 
 @dataclass(frozen=True)
@@ -39,22 +49,28 @@ class Run:
     def checkpoint(self, kind: Kind) -> Path:
         return self.folder / f"{kind}.ckpt"
 
+    def sheet(self, kind: Kind) -> Path:
+        return self.folder / ("samples.png" if kind is Kind.GENERATOR else f"samples-{kind}.png")
+
     def weights(self, kind: Kind) -> Path:
         return self.folder / f"{kind}.safetensors"
 
-    def save(self, plan: Plan) -> None:
-        """A rerun may change the minutes. Anything else would not fit the checkpoints."""
+    def save(self, plan: Plan, options: dict[str, str] | None = None) -> None:
+        """A rerun may change minutes, rates and loss weights. Anything else would not fit the checkpoints."""
         if any(self.folder.glob("*.ckpt")) and (self.folder / "plan.json").exists():
-            earlier = self.plan()
-            if (earlier.seed, earlier.minutes.keys()) != (plan.seed, plan.minutes.keys()):
+            before, now = ((p.seed, p.minutes.keys(), p.recipe.name) for p in (self.plan(), plan))
+            if before != now:
                 raise SetupError(
-                    f"{self.folder} was started with another --seed or --retrain. Use those, or a new --out."
+                    f"{self.folder} was started with another --seed, --recipe or --retrain. Use those, or a new --out."
                 )
         self.folder.mkdir(parents=True, exist_ok=True)
-        (self.folder / "plan.json").write_text(json.dumps({"format": FORMAT} | asdict(plan), indent=2) + "\n")
+        draft = self.folder / "plan.draft"
+        draft.write_text(json.dumps({"format": FORMAT} | asdict(plan) | {"options": options or {}}, indent=2) + "\n")
+        draft.replace(self.folder / "plan.json")
 
     def plan(self) -> Plan:
         saved = json.loads((self.folder / "plan.json").read_text())
         if saved["format"] > FORMAT:
             raise SetupError(f"{self.folder} was written by a newer release. Upgrade to resume it.")
-        return Plan({Kind(kind): minutes for kind, minutes in saved["minutes"].items()}, saved["seed"])
+        recipe = Recipe(**saved["recipe"]) if saved["format"] > 1 else replace(DEFAULT, batch=BATCH_ON_CPU)
+        return Plan({Kind(kind): minutes for kind, minutes in saved["minutes"].items()}, saved["seed"], recipe)

@@ -1,66 +1,109 @@
 """Gather all that a run needs into its folder: packed data, and the weights from which it starts."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
-from huggingface_hub import hf_hub_download
-from safetensors.torch import load_file
-from torch import Tensor
 
 from anonymize.errors import SetupError
+from anonymize.faces.align import ENLARGED
 from anonymize.nets.kinds import Kind
-from anonymize.nets.modules import load_module
-from anonymize.nets.weights import read_weights
-from train_gan.data.pack import write_pack
-from train_gan.data.portraits import DEBIAN_TEACHER, celeba_photos, teach, utkface_photos
+from anonymize.nets.modules import State
+from train_gan import starts
+from train_gan.data.pack import Record, write_pack
+from train_gan.data.portraits import DEBIAN_TEACHER, Framing, Teacher, teach
 from train_gan.data.scenes import wider_scenes
+from train_gan.data.sources import celeba_photos, folder_photos, photos_in, utkface_photos
 from train_gan.plan import Plan, Run
-
-BACKBONES = {"resnet": "timm/resnet18.a1_in1k", "mobilenet": "timm/mobilenetv4_conv_small.e2400_r224_in1k"}
+from train_gan.recipes import PAPER
+from train_gan.stages.paper import ciagan_split
 
 
 @dataclass(frozen=True, kw_only=True)
 class Data:
-    celeba: Path
+    """Each field is the command's option of the same name."""
+
+    celeba: Path | None = None
+    folder: Path | None = None
     identities: Path | None = None
     utkface: Path | None = None
     wider: Path | None = None
+    sharp: Path | None = None
     teacher: Path = DEBIAN_TEACHER
+    sphereface: Path | None = None
+    warm: bool = False
 
 
-def _imagenet(repository: str) -> dict[str, Tensor]:
-    try:
-        state = load_file(hf_hub_download(repository, "model.safetensors"))
-    except OSError as error:
-        raise SetupError(f"{repository} could not be fetched from the Hugging Face hub: {error}") from error
-    return {name: tensor for name, tensor in state.items() if not name.startswith(("layer4", "fc", "classifier"))}
+def _people(data: Data, *, paper: bool) -> tuple[dict[Path, int], Framing]:
+    if data.folder:
+        photos, framing = folder_photos(data.folder), Framing.LOOSE
+    elif data.celeba:
+        photos = celeba_photos(data.celeba, data.identities)
+        framing = Framing.EVERY_PORTRAIT if paper else Framing.PORTRAIT
+    else:
+        raise SetupError("Say what to train on, with --celeba [DIR] or --folder DIR.")
+    if paper:
+        trained, tested, remark = ciagan_split(photos.values())
+        chosen = {*trained, *tested}
+        photos = {path: person for path, person in photos.items() if person in chosen}
+        if remark:
+            print(remark)
+    return photos, framing
 
 
-def prepare(run: Run, plan: Plan, data: Data) -> None:
-    """What an earlier call finished is kept."""
-    detector = Kind.DETECTOR in plan.minutes
-    needed = {"celeba": True, "utkface": detector or Kind.CHECKER in plan.minutes, "wider": detector}
-    folders: dict[str, Path] = {}
-    for name in (name for name, wanted in needed.items() if wanted and not run.pack(name).exists()):
-        if (folder := getattr(data, name)) is None:
+def _packs(run: Run, plan: Plan, data: Data) -> dict[str, Callable[[float], Iterable[Record]]]:
+    """What is still to be packed. Each is called with the seconds that it may take."""
+    needs = {"utkface": {Kind.CHECKER, Kind.DETECTOR}, "wider": {Kind.DETECTOR}, "sharp": {Kind.ENLARGER}}
+    for name, kinds in needs.items():
+        if kinds & plan.minutes.keys() and not (getattr(data, name) or run.pack(name).exists()):
             raise SetupError(f"Retraining those networks needs --{name} DIR.")
-        folders[name] = folder
-    celeba = celeba_photos(data.celeba, data.identities) if "celeba" in folders else None
-    run.save(plan)
+    packs: dict[str, Callable[[float], Iterable[Record]]] = {}
+    if not run.pack("celeba").exists():
+        photos, framing = _people(data, paper=plan.recipe.name == PAPER.name)
+        packs["celeba"] = partial(teach, photos, Teacher(data.teacher, framing))
+    if data.utkface:
+        packs["utkface"] = partial(teach, utkface_photos(data.utkface), Teacher(data.teacher, Framing.TIGHT))
+    if data.wider and Kind.DETECTOR in plan.minutes:
+        packs["wider"] = partial(wider_scenes, data.wider)
+    if data.sharp and Kind.ENLARGER in plan.minutes:
+        sharp = dict.fromkeys(photos_in(data.sharp), 0)
+        packs["sharp"] = partial(teach, sharp, Teacher(data.teacher, Framing.LOOSE, ENLARGED))
+    return {name: records for name, records in packs.items() if not run.pack(name).exists()}
 
-    shipped = [kind for kind in (Kind.SPHEREFACE, Kind.CHECKER) if kind not in plan.minutes]
-    for name in ["resnet", *["mobilenet"] * detector, *shipped]:
+
+def _starts(plan: Plan, data: Data) -> dict[str, Callable[[], State]]:
+    trained, default = plan.minutes.keys(), plan.recipe.name != PAPER.name
+    backbones = {
+        "resnet": default or trained & {Kind.LANDMARKS, Kind.SPHEREFACE, Kind.CHECKER},
+        "vgg": default or Kind.ENLARGER in trained,
+        "mobilenet": Kind.DETECTOR in trained,
+    }
+    shipped = {Kind.LANDMARKS, Kind.SPHEREFACE, Kind.CHECKER} - trained | (trained if data.warm else set())
+    found: dict[str, Callable[[], State]] = {kind: partial(starts.ours, kind) for kind in shipped}
+    if data.sphereface:
+        found[Kind.SPHEREFACE] = partial(starts.sphereface, data.sphereface)
+    if data.warm:
+        found["bases"] = partial(starts.shipped_bases, codes=not (data.sphereface or Kind.SPHEREFACE in trained))
+    return found | {name: partial(starts.imagenet, name) for name, needed in backbones.items() if needed}
+
+
+def prepare(run: Run, plan: Plan, data: Data, seconds: float) -> None:
+    """Packing takes about `seconds` at most. What an earlier call finished is kept."""
+    if data.warm and plan.recipe.name == PAPER.name:
+        raise SetupError("--warm starts from the shipped generator, which is the default recipe's.")
+    if data.sphereface and Kind.SPHEREFACE in plan.minutes:
+        raise SetupError("Give either --sphereface FILE or --retrain sphereface.")
+    packs = _packs(run, plan, data)
+    run.save(plan, {name: str(value) for name, value in vars(data).items() if value})
+    chosen = () if any(run.folder.glob("*.ckpt")) else (*Kind, "bases")  # Until training starts, options may change.
+    for name in chosen:
+        run.start(name).unlink(missing_ok=True)
+    for name, state in _starts(plan, data).items():
         if not (path := run.start(name)).exists():
-            state = (
-                _imagenet(BACKBONES[name]) if name in BACKBONES else load_module(read_weights(Kind(name))).state_dict()
-            )
             path.parent.mkdir(exist_ok=True)
-            torch.save(state, draft := path.with_suffix(".draft"))
+            torch.save(state(), draft := path.with_suffix(".draft"))
             draft.replace(path)
-    if celeba:
-        write_pack(teach(celeba, data.teacher, tight=False), run.pack("celeba"))
-    if "utkface" in folders:
-        write_pack(teach(utkface_photos(folders["utkface"]), data.teacher, tight=True), run.pack("utkface"))
-    if "wider" in folders:
-        write_pack(wider_scenes(folders["wider"]), run.pack("wider"))
+    for name, records in packs.items():
+        write_pack(records(seconds / len(packs)), run.pack(name))

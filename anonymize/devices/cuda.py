@@ -6,12 +6,12 @@ from typing import override
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from anonymize.arrays import Array, Matrix, Pixels
 from anonymize.devices.base import Device, Network
-from anonymize.faces.align import compose, invert, resizing
+from anonymize.faces.align import invert, to_unit_square
 from anonymize.faces.warp import narrowed, padded
 from anonymize.nets.modules import load_module
 from anonymize.nets.weights import Weights
@@ -19,11 +19,6 @@ from anonymize.nets.weights import Weights
 
 def cuda_devices() -> int:
     return torch.cuda.device_count() if torch.cuda.is_available() else 0
-
-
-def _to_unit_square(width: int, height: int) -> Matrix:
-    """Pixel centres => torch's coordinates, in which an image spans -1 to 1."""
-    return resizing(2 / width, 2 / height) - [(0, 0, 0.5), (0, 0, 0.5)]
 
 
 class Cuda(Device):
@@ -36,7 +31,8 @@ class Cuda(Device):
 
     @override
     def load(self, weights: Weights) -> Network:
-        module: nn.Module = load_module(weights).to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        module = load_module(weights.kind, weights.group("net."))
+        module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
         def network(*batches: Array) -> list[Array]:
             def forward(rows: Sequence[int]) -> list[list[Array]]:
@@ -62,9 +58,7 @@ class Cuda(Device):
         images, matrices = zip(*(narrowed(image, matrix, size) for image, matrix in views), strict=True)
         height, width = np.max([image.shape[:2] for image in images], 0).tolist()
         batch = self.put(np.stack([padded(image, (width, height)) for image in images])).permute(0, 3, 1, 2).float()
-        backward = [
-            compose(_to_unit_square(width, height), invert(compose(_to_unit_square(*size), m))) for m in matrices
-        ]
+        backward = [to_unit_square(invert(matrix), size, (width, height)) for matrix in matrices]
         grid = functional.affine_grid(self.put(np.array(backward, np.float32)), [len(views), 3, *size[::-1]], False)
         warped = functional.grid_sample(batch, grid, "bicubic" if sharp else "bilinear", "border", False)
         return warped.round_().clamp_(0, 255).byte().permute(0, 2, 3, 1).contiguous()

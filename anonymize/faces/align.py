@@ -10,6 +10,7 @@ import numpy as np
 from anonymize.arrays import Matrix, Points
 
 CHIP = 128
+ENLARGED = 3  # For a large face, the chip is made this many times as wide.
 
 JAW, BROWS, NOSE = slice(0, 17), slice(17, 27), slice(27, 36)
 LEFT_EYE, RIGHT_EYE, MOUTH = slice(36, 42), slice(42, 48), slice(48, 68)
@@ -27,8 +28,12 @@ FIVE = np.array([(44.5, 47), (82.5, 47), (63.5, 69), (47.5, 87), (79.5, 87)])
 _ANCHORS = (LEFT_EYE, RIGHT_EYE, MOUTH, slice(0, 4), slice(13, 17), slice(7, 10))
 _ANCHORS_IN_CHIP = np.array([(44.5, 47), (82.5, 47), (63.5, 88), (24.5, 64), (102.5, 64), (63.5, 112)])
 
+PORTRAIT = (178, 218)  # The width and height of CelebA's aligned photos,
+CHIP_IN_PORTRAIT = np.array([(1, 0, 25), (0, 1, 64)], float)  # and where a chip lies in one.
+
 LANDMARK_VIEW = 96  # The landmark network's input, which shows the chip and a margin around it.
-_FIVE_IN_VIEW = (FIVE - (CHIP - 1) / 2) * 0.68 + (LANDMARK_VIEW - 1) / 2
+LANDMARK_ZOOM = 0.68
+_FIVE_IN_VIEW = (FIVE - (CHIP - 1) / 2) * LANDMARK_ZOOM + (LANDMARK_VIEW - 1) / 2
 
 
 def similarity(source: Points, target: Points) -> Matrix:
@@ -64,6 +69,12 @@ def scale_of(matrix: Matrix) -> float:
 def resizing(x_factor: float, y_factor: float) -> Matrix:
     """Where resizing an image takes its pixel centres."""
     return np.array([(x_factor, 0, (x_factor - 1) / 2), (0, y_factor, (y_factor - 1) / 2)])
+
+
+def to_unit_square(matrix: Matrix, source: tuple[int, int], target: tuple[int, int]) -> Matrix:
+    """A matrix between images of these sizes (width, height) => the same in torch's terms, where both span -1 to 1."""
+    start, end = (resizing(2 / width, 2 / height) - [(0, 0, 0.5), (0, 0, 0.5)] for width, height in (source, target))
+    return compose(end, compose(matrix, invert(start)))
 
 
 def five_points(landmarks: Points) -> Points:

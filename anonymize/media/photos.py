@@ -12,7 +12,7 @@ from pillow_heif import register_heif_opener
 from anonymize.errors import FileError
 from anonymize.media.frames import MAX_PIXELS, Picture, check_size
 
-register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+register_heif_opener()
 if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit is below what phones take.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 

@@ -1,17 +1,18 @@
 """The generator: down, residual blocks, up, steered by a pseudonym. It never sees the face that it replaces."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from anonymize.replace.guides import FEATHER, HOLE, LAYERS, POSE
+from anonymize.replace.guides import FEATHER, HOLE, LAYERS, MEASURED, POSE
 from anonymize.replace.traits import IDENTITY_CODE, TRAITS
 
-WIDTHS = (32, 64, 128, 128)  # at 64, 32, 16 and 8 px
+WIDTHS = (48, 80, 128, 192)  # at 64, 32, 16 and 8 px
 STYLE = 160
-CONDITION = IDENTITY_CODE + TRAITS + POSE
+CONDITION = IDENTITY_CODE + TRAITS + POSE + 1  # The last is the gaze.
 
 
 def _active(x: Tensor) -> Tensor:
@@ -76,23 +77,23 @@ class Block(nn.Module):
 
 
 class Generator(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, widths: Sequence[int] = WIDTHS, condition: int = CONDITION) -> None:
         super().__init__()
-        steps = list(pairwise(WIDTHS))
-        self.style = nn.Sequential(nn.Linear(CONDITION + 2 + 48, STYLE), nn.LeakyReLU(0.2), nn.Linear(STYLE, STYLE))
-        self.enter = nn.Conv2d(4 * 4 + LAYERS + 1, WIDTHS[0], 3, padding=1)
+        self.condition, steps = condition, list(pairwise(widths))
+        self.style = nn.Sequential(nn.Linear(condition + MEASURED, STYLE), nn.LeakyReLU(0.2), nn.Linear(STYLE, STYLE))
+        self.enter = nn.Conv2d(4 * 4 + LAYERS + 1, widths[0], 3, padding=1)
         self.down = nn.ModuleList(nn.Conv2d(fine, coarse, 3, 2, 1) for fine, coarse in steps)
-        self.place = nn.Parameter(0.1 * torch.randn(1, WIDTHS[2], 16, 16))
-        self.middle = nn.ModuleList(Block(WIDTHS[-1]) for _ in range(2))
+        self.place = nn.Parameter(0.1 * torch.randn(1, widths[2], 16, 16))
+        self.middle = nn.ModuleList(Block(widths[-1]) for _ in range(2))
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in reversed(steps))
         self.up = nn.ModuleList(Block(fine) for fine, _ in reversed(steps))
-        self.leave = nn.Conv2d(WIDTHS[0], 3 * 4, 3, padding=1)
+        self.leave = nn.Conv2d(widths[0], 3 * 4, 3, padding=1)
         for layer in (self.enter, *self.down):
             nn.init.kaiming_normal_(layer.get_parameter("weight"), 0.2)
         nn.init.zeros_(self.leave.weight)
 
     def forward(self, chips: Tensor, distance: Tensor, drawing: Tensor, condition: Tensor) -> tuple[Tensor]:
-        """NHW3 chips, NHW distances from the outline, (N, 6, 64, 64) drawings and (N, 66) conditions => NHW3 chips.
+        """NHW3 chips, NHW distances from the outline, (N, 6, 64, 64) drawings and (N, 67) conditions => NHW3 chips.
 
         Of the pixels inside the outline only `light` (48 numbers) and `finish` (2) get through.
         """

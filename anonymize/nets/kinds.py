@@ -1,4 +1,4 @@
-"""The five networks, in the order in which they are trained."""
+"""The six networks, in the order in which they are trained."""
 
 from enum import StrEnum
 
@@ -9,3 +9,4 @@ class Kind(StrEnum):
     SPHEREFACE = "sphereface"
     CHECKER = "checker"
     GENERATOR = "generator"
+    ENLARGER = "enlarger"

@@ -20,7 +20,7 @@ from anonymize.arrays import Array
 from anonymize.errors import SetupError
 from anonymize.nets.kinds import Kind
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from anonymize.arrays import Array, Matrix, Pixels, Points
 from anonymize.devices.base import Device, OnDevice
-from anonymize.faces.align import compose, invert, outline, scale_of
+from anonymize.faces.align import CHIP, compose, invert, outline, resizing, scale_of
 from anonymize.faces.finds import Find
 from anonymize.faces.warp import Region, from_region, padded, region_around
 from anonymize.replace.guides import FEATHER, HOLE
@@ -80,7 +80,10 @@ def _blend(device: Device, size: tuple[int, int], faces: Sequence[tuple[Chip, Pi
     matrices = [invert(chip.from_region) for chip in chips]
 
     def back(images: Sequence[Pixels], *, sharp: bool) -> OnDevice:
-        return device.warp(list(zip(images, matrices, strict=True)), size, sharp=sharp)
+        views = zip(images, matrices, strict=True)
+        return device.warp(
+            [(x, compose(m, resizing(CHIP / len(x), CHIP / len(x)))) for x, m in views], size, sharp=sharp
+        )
 
     originals = device.put(np.stack([padded(chip.photo[chip.region], size) for chip in chips]))
     rim = back([chip.rim for chip in chips], sharp=False)
@@ -100,7 +103,7 @@ def _blend(device: Device, size: tuple[int, int], faces: Sequence[tuple[Chip, Pi
 
 
 def blend(device: Device, chips: Sequence[Chip], results: Sequence[Pixels]) -> list[Patch]:
-    """`results` are the chips as the generator repainted them.
+    """`results` are the chips as the generator repainted them, at any size.
 
     What a photo has and its chip lacks is fine detail. The rim keeps all of it, so there is no seam at any size.
     The core keeps only grain: sensor noise, print dots and moiré.

@@ -4,16 +4,18 @@ Everything here is smooth in the landmarks, so that a small movement between vid
 Training imports this file, so it needs NumPy alone.
 """
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from anonymize.arrays import Array, Points
+from anonymize.arrays import Array, Numbers, Pixels, Points
 from anonymize.faces.align import CHIP, outline
 
 SHAPE_CODE, POSE = 16, 16
 DRAWING = CHIP // 2
+MEASURED = 2 + 48  # The numbers that the generator reads off the face: finish and light.
 
 HOLE = 2.0  # The generator is blind up to this many chip pixels outside the outline,
 FEATHER = 4.0  # and its work fades out over the next few.
@@ -57,15 +59,43 @@ _STROKES = np.stack(
         _strokes([64, 65, 66, 67, 60]),
     ]
 )
-_INK = np.array([0.4, 0.35, 0.25, 0.35, 0.2, 0.2], np.float32)[:, None, None]
 LAYERS = len(_STROKES)
 
 
-def draw(landmarks: Points) -> Array:
-    """Landmarks in the chip => (6, 64, 64): brows, eyes, nose, lips, and the inner edge of each lip."""
-    dots = ((_STROKES @ landmarks - 0.5) / 2).astype(np.float32)
-    across, down = np.exp(-np.minimum((np.moveaxis(dots, 2, 0)[..., None] - _ALONG[:DRAWING]) ** 2 / 1.6, 30))
-    return down.mT @ across * _INK
+@dataclass(frozen=True)
+class Pen:
+    """Like `ShapeBasis`, this uses operators alone: training fills it with tensors, and passes whole batches."""
+
+    strokes: Numbers
+    ink: Numbers
+    along: Numbers
+
+    def draw(self, landmarks: Numbers) -> Numbers:
+        """(..., 68, 2) in the chip => (..., 6, 64, 64): brows, eyes, nose, lips, and the inner edge of each lip."""
+        dots = (self.strokes @ landmarks[..., None, :, :] - 0.5) / 2
+        across, down = (math.e ** -((dots[..., n, None] - self.along) ** 2 / 1.6).clip(max=30) for n in (0, 1))
+        return down.mT @ across * self.ink
+
+
+_INK = np.array([0.4, 0.35, 0.25, 0.35, 0.2, 0.2], np.float32)[:, None, None]
+PEN = Pen(_STROKES.astype(np.float32), _INK, _ALONG[:DRAWING])
+
+_ACROSS_EYES = np.stack(
+    [
+        (_strokes([n, n + 1, n + 2, n + 3], dots=11) + _strokes([n, n + 5, n + 4, n + 3], dots=11))[1:-1] / 2
+        for n in (36, 42)
+    ]
+)
+
+
+def gaze_of(chip: Pixels, landmarks: Points) -> float:
+    """How far right the irises lie between the corners of the eyes. Its spread over portraits is about 1."""
+    whole, part = np.divmod((_ACROSS_EYES @ landmarks).clip(0, CHIP - 2), 1)
+    (x, y), (right, down) = np.moveaxis(whole.astype(int), 2, 0), np.moveaxis(part, 2, 0)
+    upper, lower = (chip[row, x, 0] * (1 - right) + chip[row, x + 1, 0] * right for row in (y, y + 1))
+    red = upper * (1 - down) + lower * down
+    darkness = np.exp((red.min(1, keepdims=True) - red) / (0.6 * red.std(1, keepdims=True) + 4))
+    return float((darkness @ np.linspace(-2, 2, 9) / darkness.sum(1)).sum())
 
 
 @dataclass(frozen=True)
@@ -75,13 +105,17 @@ class ShapeBasis:
     landmarks = mean + pose @ from_pose + build @ from_build, and no build changes the pose that is read back.
     """
 
-    mean: Array  # (136)
-    to_pose: Array  # (136, POSE)
-    from_pose: Array  # (POSE, 136)
-    from_build: Array  # (SHAPE_CODE, 136)
+    mean: Numbers  # (136)
+    to_pose: Numbers  # (136, POSE)
+    from_pose: Numbers  # (POSE, 136)
+    from_build: Numbers  # (SHAPE_CODE, 136), with rows at right angles
 
-    def pose(self, landmarks: Points) -> Array:
-        return (landmarks.ravel() - self.mean) @ self.to_pose
+    def pose(self, landmarks: Numbers) -> Numbers:
+        return (landmarks.reshape(*landmarks.shape[:-2], 136) - self.mean) @ self.to_pose
 
-    def landmarks(self, pose: Array, build: Array) -> Points:
-        return (self.mean + pose @ self.from_pose + build @ self.from_build).reshape(68, 2)
+    def build(self, landmarks: Numbers) -> Numbers:
+        rest = landmarks.reshape(*landmarks.shape[:-2], 136) - self.mean - self.pose(landmarks) @ self.from_pose
+        return rest @ self.from_build.T / (self.from_build**2).sum(1)
+
+    def landmarks(self, pose: Numbers, build: Numbers) -> Numbers:
+        return (self.mean + pose @ self.from_pose + build @ self.from_build).reshape(*pose.shape[:-1], 68, 2)

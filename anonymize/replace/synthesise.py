@@ -8,14 +8,15 @@ import numpy as np
 
 from anonymize.arrays import Array, Pixels, Points
 from anonymize.devices.base import Device, Network
-from anonymize.faces.align import CHIP, to_chip, transform
+from anonymize.faces.align import CHIP, compose, to_chip, transform
+from anonymize.faces.warp import from_region
 from anonymize.key import Key
-from anonymize.replace.blend import Chip, Patch, blend
-from anonymize.replace.guides import FEATHER, HOLE, ShapeBasis, distance_to_outline, draw
-from anonymize.replace.pseudonyms import Pseudonym, draw_pseudonym
+from anonymize.replace.blend import Chip, Patch
+from anonymize.replace.guides import FEATHER, HOLE, distance_to_outline
+from anonymize.replace.painters import Painter
+from anonymize.replace.pseudonyms import draw_pseudonym
 from anonymize.replace.traits import coarse
 
-ATTEMPTS = 6
 MIN_CHANGE = 0.2  # The mean change inside a face, against the face's own contrast,
 MIN_CHANGE_LEVELS = 2.5  # and in grey levels.
 
@@ -29,14 +30,6 @@ class Sitter:
     subject: str
 
 
-def _finished(chip: Chip, generated: Array) -> Pixels:
-    """As 8-bit pixels, and with no colour if the source has none."""
-    result = cv2.convertScaleAbs(np.maximum(generated, 0))
-    if np.ptp(chip.pixels[::8, ::8], axis=2).max() <= 2:
-        return cv2.cvtColor(cv2.cvtColor(result, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-    return result
-
-
 def _barely_changed(chip: Chip, result: Pixels) -> bool:
     inside = (chip.distance < -4).view(np.uint8)
     change = sum(cv2.mean(cv2.absdiff(result, chip.pixels), inside)) / 3
@@ -46,10 +39,9 @@ def _barely_changed(chip: Chip, result: Pixels) -> bool:
 @dataclass(frozen=True)
 class Synthesiser:
     device: Device
-    generator: Network
-    shapes: ShapeBasis
+    painter: Painter
     checker: Network
-    too_alike: float  # The checker's cosine from which a result is a near match to its source.
+    too_alike: float | None  # The checker's cosine from which a result is a near match to its source, or no check.
 
     def replace(self, sitters: Sequence[Sitter], key: Key) -> list[Patch | None]:
         """A patch for each face, from the first pseudonym that passes the check, or None if none does.
@@ -61,15 +53,14 @@ class Synthesiser:
             return patches
         chips = self._cut(sitters)
         sources, traits = self._recognise([chip.pixels for chip in chips])
-        for attempt in range(ATTEMPTS):
+        for attempt in range(self.painter.attempts):
             if not (waiting := [number for number, patch in enumerate(patches) if patch is None]):
                 break
-            inputs = [
-                self._inputs(chips[n], traits[n], draw_pseudonym(key, sitters[n].subject, attempt)) for n in waiting
-            ]
-            (generated,) = self.generator(*map(np.stack, zip(*inputs, strict=True)))
             sitting = [chips[number] for number in waiting]
-            offers = blend(self.device, sitting, list(map(_finished, sitting, generated, strict=True)))
+            pseudonyms = [draw_pseudonym(key, sitters[number].subject, attempt) for number in waiting]
+            offers = self.painter.paint(sitting, traits[waiting], pseudonyms)
+            if self.too_alike is None:
+                return [*offers]
             results = self._as_blended(sitting, offers)
             likeness = (self._recognise(results)[0] * sources[waiting]).sum(1)
             for number, offer, result, alike in zip(waiting, offers, results, likeness, strict=True):
@@ -90,14 +81,9 @@ class Synthesiser:
         embeddings, traits = self.checker(np.stack(chips))
         return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True), coarse(traits)
 
-    def _inputs(self, chip: Chip, traits: Array, pseudonym: Pseudonym) -> tuple[Array, ...]:
-        pose = self.shapes.pose(transform(chip.matrix, chip.landmarks))
-        condition = np.concatenate([pseudonym.identity, traits, pose], dtype=np.float32)
-        return chip.pixels, chip.distance, draw(self.shapes.landmarks(pose, pseudonym.build)), condition
-
     def _as_blended(self, chips: Sequence[Chip], patches: Sequence[Patch]) -> list[Pixels]:
         """The chips that the photos will give once they have these patches."""
-        views = [(patch.pixels, chip.from_region) for chip, patch in zip(chips, patches, strict=True)]
+        views = [(p.pixels, compose(c.matrix, from_region(p.region))) for c, p in zip(chips, patches, strict=True)]
         return [
             cv2.copyTo(inside, (chip.distance < HOLE + FEATHER).view(np.uint8), chip.pixels.copy())
             for chip, inside in zip(chips, self.device.cut(views, CHIP, sharp=True), strict=True)

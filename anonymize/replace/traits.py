@@ -1,14 +1,16 @@
 """Apparent sex and age, made so coarse that they say next to nothing about who a person is."""
 
-import numpy as np
+import math
 
-from anonymize.arrays import Array
+from anonymize.arrays import Numbers
 
 IDENTITY_CODE, TRAITS = 48, 2
-_AGE_STEPS = np.log((np.array([18, 32, 48]) + 5) / 35)
+_AGE_STEPS = [math.log((years + 5) / 35) for years in (18, 32, 48)]
 
 
-def coarse(traits: Array) -> Array:
-    """(..., 2) from the checker => sex as -1 or 1, and age as -1.5, -0.5, 0.5 or 1.5."""
-    sex, age = np.where(traits[..., 0] > 0, 1, -1), np.digitize(traits[..., 1], _AGE_STEPS) - 1.5
-    return np.stack([sex, age], -1).astype(np.float32)
+def coarse(traits: Numbers) -> Numbers:
+    """(..., 2) from the checker, as an array or a tensor => sex as -1 or 1, and age as -1.5, -0.5, 0.5 or 1.5."""
+    bands = traits * 0
+    bands[..., 0] = 2 * (traits[..., 0] > 0) - 1
+    bands[..., 1] = sum(1 * (traits[..., 1] >= step) for step in _AGE_STEPS) - 1.5
+    return bands

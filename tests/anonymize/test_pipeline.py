@@ -9,7 +9,7 @@ from anonymize.devices.cpu import Cpu
 from anonymize.faces.finds import SURE
 from anonymize.pipeline import Frame, Pipeline
 from anonymize.replace.cover import GREY
-from anonymize.replace.synthesise import ATTEMPTS
+from anonymize.replace.painters import BlindPainter
 
 PHOTO = np.asarray(portrait())
 
@@ -25,6 +25,11 @@ def assert_covered(rendered, reason):
     assert (rendered.pixels[y, x] == GREY).all()
 
 
+def with_generator(pipeline, generator, **changes):
+    painter = replace(pipeline.synthesiser.painter, generator=generator)
+    return replace(pipeline.synthesiser, painter=painter, **changes)
+
+
 @pytest.mark.parametrize("disguise", [0, 12], ids=["a copy", "a brighter copy"])
 def test_a_generator_that_leaks_is_asked_again_and_then_overruled(pipeline, monkeypatch, key, disguise):
     conditions = []
@@ -33,13 +38,13 @@ def test_a_generator_that_leaks_is_asked_again_and_then_overruled(pipeline, monk
         conditions.append(condition.tobytes())
         return [chips.astype(np.float32) + disguise]
 
-    monkeypatch.setattr(pipeline, "synthesiser", replace(pipeline.synthesiser, generator=copier))
+    monkeypatch.setattr(pipeline, "synthesiser", with_generator(pipeline, copier))
     assert_covered(pipeline.render([Frame(PHOTO, "a")], key)[0], "too like the source")
-    assert len(set(conditions)) == ATTEMPTS
+    assert len(set(conditions)) == BlindPainter.attempts
 
 
 def test_unchanged_pixels_fail_even_if_the_checker_is_blind(pipeline, monkeypatch, key):
-    blind = replace(pipeline.synthesiser, generator=lambda chips, *_: [chips.astype(np.float32)], too_alike=2)
+    blind = with_generator(pipeline, lambda chips, *_: [chips.astype(np.float32)], too_alike=2)
     monkeypatch.setattr(pipeline, "synthesiser", blind)
     assert_covered(pipeline.render([Frame(PHOTO, "a")], key)[0], "too like the source")
 

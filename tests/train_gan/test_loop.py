@@ -4,7 +4,8 @@ import torch
 
 from train_gan.data import pack
 from train_gan.data.pack import Record, read_pack, write_pack
-from train_gan.loop import Lesson, train
+from train_gan.lesson import Lesson
+from train_gan.loop import train
 from train_gan.optimiser import Optimiser
 from train_gan.sphereface import AngularClassifier
 
@@ -33,6 +34,7 @@ def test_a_rerun_goes_on_from_the_checkpoint_and_a_bad_loss_keeps_it(tmp_path):
     checkpoint, poisoned = tmp_path / "a.ckpt", Line()
     first = train(Line(), checkpoint, 0.005, 0, print)
     assert first["value"] > 0
+    del first["loss"]
     assert train(Line(), checkpoint, 0.005, 0, print) == first
     poisoned.poison = float("nan")
     with pytest.raises(FloatingPointError):

@@ -1,14 +1,12 @@
 """Cut training views out of photos, and spoil them as cameras, screens and prints do."""
 
 import io
-from collections import defaultdict
-from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from anonymize.arrays import Matrix, Points
-from anonymize.faces.align import CHIP, MIRROR, compose, invert, scale_of, to_chip
+from anonymize.faces.align import MIRROR, compose, invert, scale_of
 from train_gan.data.pack import Record
 
 _TO_PIXEL_CENTRES = np.array([(1, 0, -0.5), (0, 1, -0.5)])
@@ -17,14 +15,6 @@ _TO_PIXEL_CENTRES = np.array([(1, 0, -0.5), (0, 1, -0.5)])
 def held_out(person: int) -> bool:
     """One person in twenty is kept from every stage, to measure on."""
     return person % 20 == 0
-
-
-def by_person(records: Sequence[Record]) -> tuple[list[list[Record]], list[list[Record]]]:
-    """The photos of each person: those to train on, and those held out."""
-    people = defaultdict(list)
-    for record in records:
-        people[record.label].append(record)
-    return [v for k, v in people.items() if not held_out(k)], [v for k, v in people.items() if held_out(k)]
 
 
 def warp(photo: Image.Image, matrix: Matrix, size: int, *, sharp: bool = False) -> Image.Image:
@@ -49,10 +39,6 @@ def maybe_mirrored(record: Record, rng: np.random.Generator) -> tuple[Image.Imag
     if rng.random() < 0.5:
         return photo, record.marks
     return ImageOps.mirror(photo), record.marks[MIRROR] * (-1, 1) + (photo.width - 1, 0)
-
-
-def plain_chip(record: Record) -> Image.Image:
-    return warp(record.photo(), to_chip(record.marks), CHIP)
 
 
 def spoil(image: Image.Image, rng: np.random.Generator, strength: float = 1) -> Image.Image:

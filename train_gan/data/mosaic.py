@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
 from anonymize.arrays import Array, Matrix, Pixels, Points
-from anonymize.faces.align import MIRROR_FIVE, five_points, outline, scale_of, transform
+from anonymize.faces.align import MIRROR_FIVE, five_points, outline, resizing, scale_of, transform
 from train_gan.data.augment import maybe_mirrored, occlude, spoil, warp
 from train_gan.data.pack import Record
 
@@ -76,9 +76,17 @@ def scene_view(photo: Image.Image, marks: Array, rng: np.random.Generator) -> tu
     return warp(photo, matrix, VIEW), marks
 
 
+def _askew(photo: Image.Image, points: Points, rng: np.random.Generator) -> tuple[Image.Image, Points]:
+    """Squashed, as a print or a screen is when it is turned away."""
+    size = (np.array(photo.size) * rng.permutation([1, rng.uniform(0.4, 0.85)])).astype(int)
+    return photo.resize(size.tolist()), transform(resizing(*size / photo.size), points)
+
+
 def lay_portrait(view: Image.Image, marks: Array, record: Record, rng: np.random.Generator, size: float) -> Array:
     """Paste a portrait whose face is `size` pixels wide, and return the marks of what can still be seen."""
     photo, points = maybe_mirrored(record, rng)
+    if rng.random() < 0.15:
+        photo, points = _askew(photo, points, rng)
     degrees = rng.uniform(-180, 180) if rng.random() < 0.12 else rng.normal(0, 14)
     matrix = placing(
         rng, points.mean(0), size / np.ptp(points[:, 0]), degrees, 0 if rng.random() < 0.3 else min(size / 2, 70)

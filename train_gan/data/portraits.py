@@ -1,10 +1,13 @@
-"""Label CelebA and UTKFace portraits with dlib's 68 landmarks, which teach our landmark network."""
+"""Label portraits with dlib's 68 landmarks, which teach our landmark network and align every training face."""
 
-import csv
-import re
+import io
+import os
+import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import cache, partial
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 
 import dlib
@@ -12,38 +15,64 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from anonymize.errors import SetupError
+from anonymize.arrays import Array, Points
+from anonymize.errors import FileError, SetupError
+from anonymize.faces.align import CHIP_IN_PORTRAIT, PORTRAIT, compose, invert, resizing, to_chip, transform
+from anonymize.faces.warp import warp
+from anonymize.media.photos import read_photo
 from train_gan.data.pack import Record
 
 DEBIAN_TEACHER = Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat")
+SEARCHED = 640  # The longer side at which a loose photo is searched.
 
 
-def celeba_photos(root: Path, identities: Path | None) -> dict[Path, int]:
-    """The aligned photos that are present, each with its person's number."""
-    found = identities or next(root.rglob("identity_CelebA.txt"), None)
-    if found is None:
-        raise SetupError(f"{root} has no identity_CelebA.txt. Put it there, or name it with --identities FILE.")
-    rows = csv.reader(re.sub(r"[ \t,;]+", ",", found.read_text("utf-8-sig", "replace")).splitlines())
-    people = {row[0].lower(): int(row[1]) for row in rows if len(row) > 1 and row[1].isdigit()}
-    photos = [p for p in sorted(root.rglob("*.jpg")) if p.name in people and "img_celeba" not in p.parts]
-    if not photos:
-        raise SetupError(f"{root} holds none of the photos that {found} names, such as img_align_celeba/000001.jpg.")
-    return {path: people[path.name] for path in photos}
+class Framing(Enum):
+    PORTRAIT = auto()  # CelebA's. A face that the teacher cannot find, mostly a profile, is left out.
+    EVERY_PORTRAIT = auto()  # The same, but such a face is taken to be where all the others are.
+    TIGHT = auto()  # The face fills the photo.
+    LOOSE = auto()  # Any photo. A portrait is cut around its largest face.
 
 
-def utkface_photos(root: Path) -> dict[Path, int]:
-    """The aligned crops, each labelled 2 * age + sex, where sex is 0 for male and 1 for female."""
-    names = ((path, re.match(r"(\d+)_([01])_\d_", path.name)) for path in sorted(root.rglob("*.jpg")))
-    return {path: 2 * int(name[1]) + int(name[2]) for path, name in names if name}
+@dataclass(frozen=True)
+class Teacher:
+    model: Path
+    framing: Framing
+    zoom: int = 1  # of the portrait that is cut from a loose photo
 
+    def __call__(self, path: Path, label: int) -> Record | None:
+        try:
+            pixels = read_photo(path).pictures[0].pixels
+        except (OSError, FileError) as error:
+            tqdm.write(f"Left out {path}: {error}")
+            return None
+        grey = Image.fromarray(pixels).convert("L")
+        if self.framing is not Framing.LOOSE:
+            points = self._aligned(np.asarray(grey))
+            return None if points is None else Record(path.read_bytes(), points, label)
+        grey.thumbnail((SEARCHED, SEARCHED))
+        find, _ = _models(self.model)
+        if not (boxes := find(np.asarray(grey), int(max(grey.size) < SEARCHED / 2))):
+            return None
+        points = self._points(np.asarray(grey), max(boxes, key=dlib.rectangle.area))
+        points = transform(invert(resizing(grey.width / pixels.shape[1], grey.height / len(pixels))), points)
+        matrix = compose(compose(resizing(self.zoom, self.zoom), CHIP_IN_PORTRAIT), to_chip(points))
+        portrait = warp(pixels, matrix, (self.zoom * PORTRAIT[0], self.zoom * PORTRAIT[1]), sharp=True)
+        Image.fromarray(portrait).save(data := io.BytesIO(), "JPEG", quality=93)
+        return Record(data.getvalue(), transform(matrix, points).astype(np.float32), label)
 
-def teach(photos: dict[Path, int], teacher: Path, *, tight: bool) -> Iterator[Record]:
-    """A record for each photo in which the teacher finds a face. `tight` says that the face fills the photo."""
-    if not teacher.is_file():
-        raise SetupError(f"{teacher} is missing. Install Debian's libdlib-data, or name the file with --teacher FILE.")
-    with ProcessPoolExecutor() as pool:
-        results = pool.map(partial(_record, teacher, tight), photos, photos.values(), chunksize=64)
-        yield from filter(None, tqdm(results, "Landmarks", len(photos), disable=None))
+    def _aligned(self, grey: Array) -> Points | None:
+        height, width = grey.shape
+        if self.framing is Framing.TIGHT:
+            return self._points(grey, dlib.rectangle(0, height // 20, width, height * 21 // 20))
+        # The predictor expects this detector's boxes. Only the middle is searched, which halves the time.
+        (find, _), left, top = _models(self.model), width // 8, height // 4
+        if boxes := find(np.ascontiguousarray(grey[top : height - height // 12, left : width - left]), 0):
+            return self._points(grey, dlib.translate_rect(boxes[0], dlib.point(left, top)))
+        usual = dlib.rectangle(width // 4, height * 2 // 5, width * 3 // 4, height * 41 // 50)
+        return self._points(grey, usual) if self.framing is Framing.EVERY_PORTRAIT else None
+
+    def _points(self, grey: Array, box: dlib.rectangle) -> Points:
+        return np.array([(p.x, p.y) for p in _models(self.model)[1](grey, box).parts()], np.float32)
 
 
 @cache
@@ -51,20 +80,21 @@ def _models(teacher: Path) -> tuple[dlib.fhog_object_detector, dlib.shape_predic
     return dlib.get_frontal_face_detector(), dlib.shape_predictor(str(teacher))
 
 
-def _record(teacher: Path, tight: bool, path: Path, label: int) -> Record | None:
-    find, predict = _models(teacher)
-    try:
-        grey = np.asarray(Image.open(path).convert("L"))
-    except OSError as error:
-        tqdm.write(f"Left out {path}: {error}")
-        return None
-    height, width = grey.shape
-    if tight:
-        box = dlib.rectangle(0, height // 20, width, height * 21 // 20)
-    else:  # The predictor expects this detector's boxes. Only the middle is searched, which halves the time.
-        left, top = width // 8, height // 4
-        boxes = find(np.ascontiguousarray(grey[top : height - height // 12, left : width - left]), 0)
-        if not boxes:
-            return None
-        box = dlib.translate_rect(boxes[0], dlib.point(left, top))
-    return Record(path.read_bytes(), np.array([(p.x, p.y) for p in predict(grey, box).parts()], np.float32), label)
+def teach(photos: dict[Path, int], teacher: Teacher, seconds: float) -> Iterator[Record]:
+    """A record for each photo in which the teacher finds a face, for as long as `seconds` from the first allow."""
+    if not teacher.model.is_file():
+        raise SetupError(
+            f"{teacher.model} is missing. Install Debian's libdlib-data, or name the file with --teacher FILE."
+        )
+    workers, deadline = min(os.process_cpu_count() or 1, 16), None
+    with ProcessPoolExecutor(workers) as pool:
+        results = pool.map(teacher, photos, photos.values(), chunksize=32, buffersize=2 * workers)
+        for done, record in enumerate(tqdm(results, "Landmarks", len(photos), disable=None), 1):
+            deadline = deadline or time.monotonic() + seconds
+            yield from filter(None, [record])
+            if done % 128 == 0 and done < len(photos) and time.monotonic() > deadline:
+                tqdm.write(
+                    f"--minutes leaves time to prepare {done:,} of {len(photos):,} photos. This run keeps to those."
+                )
+                pool.shutdown(cancel_futures=True)
+                return

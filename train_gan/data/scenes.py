@@ -1,5 +1,6 @@
 """Read WIDER FACE's training photos, and add five landmarks to their boxes with MTCNN's last network."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from anonymize.nets.mtcnn import load_mtcnn
 from train_gan.data.pack import Record
 
 
-def wider_scenes(root: Path) -> Iterator[Record]:
+def wider_scenes(root: Path, seconds: float) -> Iterator[Record]:
     """Each row of marks: left, top, right, bottom, whether the face is valid, and five points or NaN."""
     if (path := next(root.rglob("wider_face_train.mat"), None)) is None:
         raise SetupError(f"{root} has no wider_face_train.mat. It is in WIDER FACE's wider_face_split.zip.")
@@ -25,7 +26,11 @@ def wider_scenes(root: Path) -> Iterator[Record]:
         np.concatenate(labels[name][:, 0])[:, 0] for name in ("file_list", "face_bbx_list", "invalid_label_list")
     )
     present = [(photos[name[0]], boxes, bad) for name, boxes, bad in zip(*columns, strict=True) if name[0] in photos]
+    deadline = time.monotonic() + seconds
     for number, (photo, sized, invalid) in enumerate(tqdm(present, "Scenes", disable=None)):
+        if number >= 20 and time.monotonic() > deadline:
+            tqdm.write(f"--minutes leaves time to prepare {number:,} of {len(present):,} scenes.")
+            return
         boxes = np.hstack([sized[:, :2], sized[:, :2].astype(float) + sized[:, 2:]])
         marks = np.column_stack([boxes - 0.5, invalid == 0, _five_points(Image.open(photo).convert("RGB"), boxes)])
         yield Record(photo.read_bytes(), marks.astype(np.float32), number)

@@ -11,12 +11,12 @@ from torch.nn import functional
 
 from anonymize.arrays import Array
 from anonymize.nets.detector import Detector
-from train_gan.backbones import State
+from anonymize.nets.modules import State
 from train_gan.data.augment import held_out
 from train_gan.data.mistakes import Mistake, Mistakes
 from train_gan.data.mosaic import GIANT, VIEW, mosaic
 from train_gan.data.pack import Record
-from train_gan.loop import Figures, Lesson
+from train_gan.lesson import Figures, Lesson
 from train_gan.optimiser import Optimiser
 
 BATCH, AGAIN = 24, 6  # The last views of a batch show earlier mistakes.
@@ -56,7 +56,9 @@ def targets(marks: Array) -> tuple[Array, Array, Array, Array]:
     return is_face, weight, geometry, geometry_weight
 
 
-def _start_from(weights: State, net: Detector) -> None:
+def new_detector(weights: State) -> Detector:
+    """From MobileNetV4's ImageNet weights."""
+    net = Detector()
     parts = ("dw_start", "pw_exp", "dw_mid", "pw_proj")
     blocks = [f"blocks.{s}.{b}" for s in (0, 1) for b in (0, 1)] + [
         f"blocks.2.{b}.{p}" for b in range(6) for p in parts
@@ -66,19 +68,17 @@ def _start_from(weights: State, net: Detector) -> None:
     layers = [layer for layer in trunk.modules() if isinstance(layer, nn.Conv2d | nn.BatchNorm2d)]
     for layer, name in zip(layers, [name for name in names if f"{name}.weight" in weights], strict=True):
         layer.load_state_dict({key: weights[f"{name}.{key}"] for key in layer.state_dict()})
-        if isinstance(layer, nn.Conv2d) and layer.groups > 1:
-            layer.requires_grad_(False)  # On a CPU these few weights' gradients cost more than all the others.
-    net.stride4.requires_grad_(False)
     nn.init.constant_(net.get_parameter("head.1.bias")[:1], -4.5)
+    return net
 
 
 class DetectorLesson(Lesson):
     def __init__(
         self,
+        net: Detector,
         scenes: Sequence[Record],
         celeba: Sequence[Record],
         utkface: Sequence[Record],
-        mobilenet: State,
         device: torch.device,
     ) -> None:
         super().__init__()
@@ -87,9 +87,12 @@ class DetectorLesson(Lesson):
         self.portraits = [r for r in celeba if not held_out(r.label)] + [r for n, r in enumerate(utkface) if n % 5]
         self.decoded: deque[tuple[Image.Image, Array]] = deque(maxlen=160)
         self.mistakes = Mistakes(maxlen=2000)
-        self.net = Detector()
-        _start_from(mobilenet, self.net)
-        self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.net = net
+        net.stride4.requires_grad_(False)
+        for layer in net.modules():
+            if isinstance(layer, nn.Conv2d) and layer.groups > 1:
+                layer.requires_grad_(False)  # On a CPU these few weights' gradients cost more than all the others.
+        self.place(device)
         self.optimisers = [Optimiser(self.net.parameters(), 5e-3, decay=0.03)]
 
     def note_mistakes(

@@ -1,220 +1,232 @@
-"""Train the generator against the PatchGAN, jointly with SphereFace, in the paper's two alternating stages."""
+"""The default recipe: a generator that is blind to the face paints whoever its code names."""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import asdict
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from anonymize.arrays import Array
-from anonymize.faces.align import CHIP, compose, to_chip, transform
-from anonymize.nets.generator import Generator, light_of, skin_of
-from anonymize.nets.recogniser import EMBEDDING, Recogniser
-from anonymize.replace.guides import POSE, SHAPE_CODE, ShapeBasis, distance_to_outline, draw
+from anonymize.faces.align import CHIP, LANDMARK_VIEW, LANDMARK_ZOOM, to_chip, transform
+from anonymize.nets.generator import Generator
+from anonymize.nets.modules import State
+from anonymize.replace.guides import POSE, SHAPE_CODE
 from anonymize.replace.traits import IDENTITY_CODE, TRAITS, coarse
-from train_gan.backbones import State, frozen_guide, start_from
+from train_gan import team
+from train_gan.backbones import feature_distance, frozen
 from train_gan.bases import fit_codes, fit_shapes
-from train_gan.data.augment import by_person, jitter, maybe_mirrored, spoil, warp
-from train_gan.data.pack import Record
-from train_gan.discriminator import Discriminator, lsgan
-from train_gan.loop import Figures, Lesson
+from train_gan.data.chips import resampled, shakes, spoiled
+from train_gan.data.faces import Faces
+from train_gan.discriminator import lsgan
+from train_gan.lesson import Figures
 from train_gan.optimiser import Optimiser
-from train_gan.sphereface import AngularClassifier
+from train_gan.recipes import Recipe
+from train_gan.sphereface import AngularClassifier, load_sphereface
+from train_gan.stages.adversarial import AdversarialLesson
+from train_gan.stages.conditions import Shapes, Sitting
+from train_gan.stages.critics import Critics, Eyes, Seen
 from train_gan.stages.recognisers import recognise
 
-BATCH, REBUILT = 12, 7  # The first faces of a batch are rebuilt from their own code; the rest get a pseudonym.
 GIVENS = TRAITS + POSE + 3 + 1
-SPHEREFACE_EVERY = 8  # steps
+# The weights of the losses that a recipe does not name. Those that pass through a frozen network stay low: their
+# gradients are steep, and a generator that follows them too far draws scratches.
+WEIGHTS = {"adversarial": 1.0, "rim": 2.0, "light": 4.0, "pose": 0.3, "sex": 0.1, "age": 0.15}
 
 
-def _judged(chips: Tensor) -> Tensor:
-    """The part of NHW3 chips that the face can reach."""
-    return chips[:, 16:, 16:112]
+@dataclass(frozen=True)
+class Helpers:
+    sphereface: State
+    checker: nn.Module
+    landmarker: nn.Module
+    eyes: Eyes
 
 
-class GeneratorLesson(Lesson):
-    """The checker only labels people's sex and age, before the first step. No gradient passes through it."""
+@dataclass(frozen=True)
+class _Batch:
+    """The first half is rebuilt from each face's own code and build. The second half gets pseudonyms."""
 
-    traits: Tensor
+    people: Tensor
+    sitting: Sitting
+    fake: Tensor
+    code: Tensor
+    expected: Tensor  # what traits, pose and colour explain of SphereFace's embedding
+    source: Tensor  # that embedding
+    source_traits: Tensor  # as SphereFace reads them
+    drawings: tuple[Tensor, Tensor]  # real, fake
+    seen: tuple[Seen, Seen]
+
+
+class GeneratorLesson(AdversarialLesson[_Batch]):
     explained: Tensor
     whiten: Tensor
 
     def __init__(
-        self, faces: Sequence[Record], sphereface: State, checker: State, resnet: State, device: torch.device
+        self,
+        generator: Generator,
+        faces: Faces,
+        recipe: Recipe,
+        helpers: Helpers,
+        device: torch.device,
     ) -> None:
         super().__init__()
-        self.people, self.unseen = by_person(faces)
-        # In a closure, so that it is no part of the checkpoint or of any optimiser.
-        self.check = partial(recognise, self, start_from(checker, Recogniser()).eval().to(device))
-        self.generator, self.discriminator, self.sphereface = Generator(), Discriminator(), Recogniser()
-        start_from(sphereface, self.sphereface)
-        self.classifier = AngularClassifier(len(self.people))
-        self.guide = frozen_guide(resnet)
-        self.net = copy.deepcopy(self.generator).requires_grad_(False)  # The running average, which is what ships.
-        self.register_buffer("traits", torch.zeros(len(self.people), TRAITS))
-        self.register_buffer("explained", torch.zeros(GIVENS, EMBEDDING))
-        self.register_buffer("whiten", torch.zeros(EMBEDDING, IDENTITY_CODE))
-        sample = [record for photos in self.people[:4000] for record in photos[:5]]
+        self.faces, self.recipe, self.rebuilt = faces, recipe, max(recipe.batch // team.size() // 2, 2)
+        self.checker = [helpers.checker.to(device, memory_format=torch.channels_last)]  # type: ignore[call-overload]
+        self.generator, self.discriminator = generator, Critics()
+        self.eyes, self.landmarker = helpers.eyes, frozen(helpers.landmarker)
+        self.net = copy.deepcopy(generator).requires_grad_(False)  # The running average, which is what ships.
+        self.sphereface, width = load_sphereface(helpers.sphereface)
+        albums = filter(None, (faces.known, faces.labelled))
+        self.classifier = AngularClassifier(sum(len(album.people) for album in albums), width)
+        self.register_buffer("explained", torch.zeros(GIVENS, width))
+        self.register_buffer("whiten", torch.zeros(width, IDENTITY_CODE))
+        sample = [record for photos in faces.known.people[:3000] for record in photos[:5]]
         aligned = np.stack([transform(to_chip(r.marks), r.marks) for r in sample])
-        self.shapes = fit_shapes(aligned, np.array([r.label for r in sample]))
-        self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.shapes = Shapes(fit_shapes(aligned, np.array([r.label for r in sample])))
+        self.place(device)
         self.optimisers = [
-            Optimiser(self.generator.parameters(), 2e-3),
-            Optimiser(self.discriminator.parameters(), 6e-4, muon=False, momentum=0.3),
-            Optimiser([*self.sphereface.parameters(), self.classifier.weight], 1e-5, muon=False),
+            Optimiser(self.generator.parameters(), recipe.generator_rate),
+            Optimiser(self.discriminator.parameters(), recipe.discriminator_rate, muon=False, momentum=0.3),
+            Optimiser([*self.sphereface.parameters(), self.classifier.weight], recipe.sphereface_rate, muon=False),
         ]
 
     def extras(self, figures: Figures) -> dict[str, Array]:
-        arrays = {f"shapes.{name}": array for name, array in asdict(self.shapes).items()}
-        return arrays | {"codes.explained": self.explained.cpu().numpy(), "codes.whiten": self.whiten.cpu().numpy()}
-
-    def get_extra_state(self) -> dict[str, Tensor]:
-        return {name: torch.from_numpy(array) for name, array in asdict(self.shapes).items()}
-
-    def set_extra_state(self, state: dict[str, Tensor]) -> None:
-        self.shapes = ShapeBasis(**{name: tensor.cpu().numpy() for name, tensor in state.items()})
+        arrays = self.shapes.state_dict(prefix="shapes.") | {
+            "codes.explained": self.explained,
+            "codes.whiten": self.whiten,
+        }
+        return {name: tensor.cpu().numpy() for name, tensor in arrays.items()}
 
     @torch.no_grad()
-    def survey(self, rng: np.random.Generator) -> None:
-        """Label each person's traits, point the classifier at each person, and fit the codes."""
-        pairs = [record for photos in self.people for record in (photos[0], photos[-1])]
-        traits = self.check(pairs)[1].unflatten(0, (-1, 2)).mean(1)
-        self.traits.copy_(self.tensor(coarse(traits.cpu().numpy())))
-        rows = []
-        for people in torch.arange(len(self.people)).split(32):
-            chips, distance, _, pose = self.views([self.people[p][0] for p in people], rng, len(people))
-            with self.mixed_precision():
-                embeddings = functional.normalize(self.sphereface(chips)[0])
-            rows.append((embeddings, self.givens(chips, distance, self.traits[people], pose)))
-        embeddings, givens = (torch.cat(column) for column in zip(*rows, strict=True))
-        self.classifier.weight.copy_(embeddings)
-        explained, whiten = fit_codes(embeddings.double().cpu().numpy(), givens.double().cpu().numpy(), IDENTITY_CODE)
-        self.explained.copy_(self.tensor(explained))
-        self.whiten.copy_(self.tensor(whiten))
+    def restock(self, rng: np.random.Generator) -> None:
+        """The first time, also fits the codes."""
+        self.faces.restock(rng)
+        if self.whiten.any():
+            return
+        rows, rounds = (
+            [],
+            200 if self.device.type == "cuda" else min(len(self.faces.known.person), 600) // self.rebuilt // 2,
+        )
+        for _ in range(rounds + 1):
+            _, sitting = self.draw()
+            rows.append((recognise(self, self.sphereface.eval(), sitting.chips)[0], self.givens(sitting)))
+        embeddings, givens = (torch.cat(column).double().cpu().numpy() for column in zip(*rows, strict=True))
+        self.explained, self.whiten = map(self.tensor, fit_codes(embeddings, givens, IDENTITY_CODE))
 
-    def views(self, records: Sequence[Record], rng: np.random.Generator, rebuilt: int) -> list[Tensor]:
-        """Chips, distances, drawings and poses. Past the first `rebuilt`, the drawings show a stranger's build."""
-        rows: list[tuple[Array, ...]] = []
-        for number, record in enumerate(records):
-            photo, points = maybe_mirrored(record, rng)
-            matrix = compose(jitter(rng, CHIP, 0.3, 0.005, 0.3), to_chip(points))
-            points = transform(matrix, points)
-            chip = warp(photo, matrix, CHIP, sharp=True)
-            pose = self.shapes.pose(points)
-            drawn = points if number < rebuilt else self.shapes.landmarks(pose, rng.standard_normal(SHAPE_CODE))
-            rows.append((np.asarray(spoil(chip, rng, 0.6)), distance_to_outline(points), draw(drawn), pose))
-        return [self.tensor(column) for column in zip(*rows, strict=True)]
+    def draw(self) -> tuple[Tensor, Sitting]:
+        """CelebA is mostly young women, so twice a batch is drawn, and men and older people are likelier to stay."""
+        count = 4 * self.rebuilt
+        columns = self.faces.known.draw(count - (others := count // 6 if self.faces.labelled else 0))
+        if self.faces.labelled and others:
+            people, *more = self.faces.labelled.draw(others)
+            more = [people + len(self.faces.known.people), *more]
+            columns = [torch.cat(pair) for pair in zip(columns, more, strict=True)]
+        traits = coarse(recognise(self, self.checker[0], columns[1])[1])
+        odds = (0.7 * traits[:, 1].relu() - 0.3 * traits[:, 0]).exp()
+        kept = (odds / torch.empty_like(odds).exponential_()).topk(count // 2)[1]
+        kept = kept[torch.rand(len(kept), device=self.device).argsort()]
+        people, *faces, _, traits = (column[kept] for column in [*columns, traits])
+        chips, landmarks, distance, gaze = self.shapes.maybe_mirrored(*faces)
+        return people, Sitting(spoiled(chips, 0.6), landmarks, distance.float(), gaze, traits)
 
-    @staticmethod
-    def light(chips: Tensor, distance: Tensor) -> Tensor:
-        return light_of(chips.permute(0, 3, 1, 2).contiguous() / 127.5 - 1, skin_of(distance))
+    def givens(self, sitting: Sitting) -> Tensor:
+        colour, pose = 4 * sitting.light(sitting.chips).mean((2, 3)), self.shapes.basis.pose(sitting.landmarks)
+        return torch.cat([sitting.traits, pose, colour, torch.ones_like(sitting.gaze)], 1)
 
-    def givens(self, chips: Tensor, distance: Tensor, traits: Tensor, pose: Tensor) -> Tensor:
-        return torch.cat([traits, pose, 4 * self.light(chips, distance).mean((2, 3)), torch.ones_like(pose[:, :1])], 1)
+    def inputs(self, sitting: Sitting, code: Tensor, build: Tensor) -> list[Tensor]:
+        pose = self.shapes.basis.pose(sitting.landmarks)
+        condition = torch.cat([code, sitting.traits, pose, sitting.gaze], 1)[:, : self.net.condition]
+        return [sitting.chips, sitting.distance, self.shapes.drawing(pose, build), condition]
 
-    def look(self, chips: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """SphereFace's embeddings and the guide's features."""
+    def forge(self, progress: float) -> _Batch:
+        with torch.no_grad():
+            people, sitting = self.draw()
+            source, source_traits = recognise(self, self.sphereface, sitting.chips)
+            expected, basis = self.givens(sitting) @ self.explained, self.shapes.basis
+            code = IDENTITY_CODE**0.5 * functional.normalize((source - expected) @ self.whiten)
+            build = basis.build(sitting.landmarks)
+            own_drawing = self.shapes.drawing(basis.pose(sitting.landmarks), build)
+            code[self.rebuilt :].normal_()
+            build[self.rebuilt :].normal_()
+            inputs, shaking = self.inputs(sitting, code, build), shakes(code, 0.03)
         with self.mixed_precision():
-            return functional.normalize(self.sphereface(chips)[0]), self.guide(_judged(chips))
+            (fake,) = self.generator(*inputs)
+            seen = self.eyes(sitting.chips, shaking), self.eyes(fake, shaking)
+        return _Batch(people, sitting, fake, code, expected, source, source_traits, (own_drawing, inputs[2]), seen)
 
-    def judge(self, chips: Tensor, drawing: Tensor, features: list[Tensor]) -> list[Tensor]:
+    def discriminator_loss(self, batch: _Batch) -> Tensor:
         with self.mixed_precision():
-            return self.discriminator(_judged(chips), drawing[:, :, 8:, 8:56], features)
+            real, fake = map(self.discriminator, (seen.detach() for seen in batch.seen), batch.drawings)
+        return (lsgan(real, 1) + lsgan(fake, 0)) / 2
 
-    def pick_people(self, rng: np.random.Generator) -> Array:
-        """CelebA is mostly young women. Rarer groups are drawn more often."""
-        _, group, sizes = np.unique(self.traits.cpu().numpy() @ (4, 1), return_inverse=True, return_counts=True)
-        chances = (sizes[group] + 300.0) ** -0.7 * np.array([min(len(photos), 15) for photos in self.people])
-        return rng.choice(len(self.people), BATCH, p=chances / chances.sum())
+    def sphereface_loss(self, batch: _Batch) -> Tensor:
+        """The paper's equation 5 on part of the batch, with its second term bounded."""
+        part = slice(-self.rebuilt // 2, None)
+        with self.mixed_precision():
+            real, fake = self.sphereface(torch.cat([batch.sitting.chips[part], batch.fake[part].detach()]))[0].chunk(2)
+        self.classifier.meet(batch.source, batch.people)
+        mistaken = self.classifier.cosines(fake).gather(1, batch.people[part, None])
+        return (mistaken - 0.3).relu().mean() - self.classifier.log_chance(real, batch.people[part]).mean()
+
+    def pose_seen(self, chips: Tensor) -> Tensor:
+        zoom = LANDMARK_VIEW / LANDMARK_ZOOM / CHIP * torch.eye(2, 3, device=self.device).expand(len(chips), 2, 3)
+        with self.mixed_precision():
+            points, _ = self.landmarker(resampled(chips, zoom, (LANDMARK_VIEW, LANDMARK_VIEW)))
+        return self.shapes.basis.pose(points / LANDMARK_ZOOM + (CHIP - 1) / 2)
+
+    def generator_losses(self, batch: _Batch, progress: float) -> dict[str, Tensor]:
+        own, other, sitting, fake = slice(self.rebuilt), slice(self.rebuilt, None), batch.sitting, batch.fake
+        with self.mixed_precision():  # SphereFace's view is shaken, or fine scratches would do to fool it.
+            embeddings, traits = self.sphereface(resampled(fake, shakes(fake, 0.015), (CHIP, CHIP)))
+            scores = self.discriminator(batch.seen[1], batch.drawings[1])
+        result, difference = (
+            functional.normalize(embeddings) - batch.expected,
+            (fake - sitting.chips).abs().mean(3) / 127.5,
+        )
+        rim = (sitting.distance[other] > -1) & (sitting.distance[other] < 6)
+        features = feature_distance(*([x[own] for x in seen.vgg] for seen in reversed(batch.seen)))
+        toward = 1 - functional.cosine_similarity(result @ self.whiten, batch.code)
+        away = (functional.cosine_similarity(result, batch.source - batch.expected)[other] + 0.2).relu()
+        sex, age = (
+            (traits[:, 0] / 3).tanh() - (batch.source_traits[:, 0] / 3).tanh(),
+            (traits - batch.source_traits)[:, 1],
+        )
+        poses = self.pose_seen(fake[other]), self.pose_seen(sitting.chips[other])
+        terms = {
+            "adversarial": min(0.1 + progress / 0.1, 1) * lsgan(scores, 1),
+            "reconstruction": 1.5 * difference[own].mean() + features,
+            "rim": (difference[other] * rim).sum() / rim.sum(),
+            "light": (sitting.light(fake) - sitting.light(sitting.chips)).abs().mean(),
+            "pose": functional.smooth_l1_loss(*poses, beta=0.5),
+            "sex": sex.square().mean(),
+            "age": (age.abs() - 0.15).relu().mean(),
+            "toward": toward.mean(),
+            "away": away.mean(),
+        }
+        weights = WEIGHTS | dict.fromkeys(("toward", "away"), self.recipe.identity)
+        weights["reconstruction"] = self.recipe.reconstruction
+        return {name: weights[name] * term for name, term in terms.items()}
 
     def step(self, rng: np.random.Generator, number: int, progress: float) -> dict[str, Tensor]:
-        self.sphereface.eval()
-        if number == 0:
-            self.survey(rng)
-        generator_optimiser, discriminator_optimiser, sphereface_optimiser = self.optimisers
-        adversarial = 0.7 * min(max(progress - 0.04, 0) / 0.1, 1)  # At 1.2 the generator draws scratches.
-        rebuilt = REBUILT if progress > 0.04 else BATCH - 1
-        own, other = slice(rebuilt), slice(rebuilt, None)
-
-        picks = self.pick_people(rng)
-        records = [self.people[p][rng.integers(len(self.people[p]))] for p in picks]
-        (real, distance, drawing, pose), people = self.views(records, rng, rebuilt), self.tensor(picks)
+        losses = super().step(rng, number, progress)
         with torch.no_grad():
-            source, real_features = self.look(real)
-            expected = self.givens(real, distance, self.traits[people], pose) @ self.explained
-            code = (source - expected) @ self.whiten
-            code[other] = self.tensor(rng.standard_normal((BATCH - rebuilt, IDENTITY_CODE)))
-        with self.mixed_precision():
-            (fake,) = self.generator(real, distance, drawing, torch.cat([code, self.traits[people], pose], 1))
+            torch._foreach_lerp_(
+                [*self.net.parameters()], [*self.generator.parameters()], max(16 / (number + 16), 1e-3)
+            )
+        return losses
 
-        # Stage one: G is fixed; D and F learn.
-        losses = {}
-        if number % SPHEREFACE_EVERY == 0:
-            losses["sphereface"] = self.sphereface_loss(real, fake[other].detach(), people)
-            sphereface_optimiser.descend(losses["sphereface"])
-        result, fake_features = self.look(fake)
-        if adversarial:
-            # D sees real faces only with their own drawing, or it would learn to tell them by the mismatch.
-            real_scores = self.judge(real[own], drawing[own], [f[own] for f in real_features])
-            shown = slice(BATCH - rebuilt, None)
-            fake_scores = self.judge(fake[shown].detach(), drawing[shown], [f[shown].detach() for f in fake_features])
-            losses["discriminator"] = (lsgan(real_scores, 1) + lsgan(fake_scores, 0)) / 2
-            discriminator_optimiser.descend(losses["discriminator"])
-
-        # Stage two: D and F are fixed; G learns.
-        difference = (fake - real).abs().mean(3) / 127.5
-        rim = (distance[other] > -2) & (distance[other] < 6)
-        pairs = zip(fake_features, real_features, strict=True)
-        terms = {
-            "pixels": (16 - 8 * progress) * difference[own].mean() + 3 * (difference[other] * rim).sum() / rim.sum(),
-            "features": 1.5 * sum((a[own] - b[own]).float().abs().mean() / b.float().abs().mean() for a, b in pairs),
-            "light": 4 * (self.light(fake, distance) - self.light(real, distance)).abs().mean(),
-            "toward": 0.6 * (1 - functional.cosine_similarity((result - expected) @ self.whiten, code)).mean(),
-            "away": 0.6 * functional.cosine_similarity(result - expected, source - expected)[other].relu().mean(),
-        }
-        if adversarial:
-            terms["adversarial"] = adversarial * lsgan(self.judge(fake, drawing, fake_features), 1)
-        generator_optimiser.descend(torch.stack(list(terms.values())).sum())
-        with torch.no_grad():
-            for average, current in zip(self.net.parameters(), self.generator.parameters(), strict=True):
-                average.lerp_(current, max(8 / (number + 8), 0.004))
-        return losses | terms
-
-    def sphereface_loss(self, real: Tensor, fake: Tensor, people: Tensor) -> Tensor:
-        """The paper's equation 5, with its second term bounded: real faces are their person, and fakes are not."""
-        with self.mixed_precision():
-            embeddings, _ = self.sphereface(torch.cat([real, fake]))
-        mistaken = self.classifier.cosines(embeddings[len(real) :]).gather(1, people[-len(fake) :, None])
-        return self.classifier.a_softmax(embeddings[: len(real)], people, 0) + (mistaken - 0.3).relu().mean()
-
-    def inputs(self, records: Sequence[Record], rng: np.random.Generator) -> list[Tensor]:
-        """What the generator needs to give each face a random pseudonym."""
-        real, distance, drawing, pose = self.views(records, rng, 0)
-        code = self.tensor(rng.standard_normal((len(real), IDENTITY_CODE)))
-        traits = self.tensor(coarse(self.check(records)[1].cpu().numpy()))
-        return [real, distance, drawing, torch.cat([code, traits, pose], 1)]
+    def pseudonymous(self, count: int) -> list[Tensor]:
+        """What the generator needs to give held-out faces pseudonyms, the same ones each time."""
+        chips, landmarks, distance, gaze, _ = self.faces.sample(count)
+        traits, rng = coarse(recognise(self, self.checker[0], chips)[1]), np.random.default_rng(0)
+        code, build = (self.tensor(rng.standard_normal((len(chips), n))) for n in (IDENTITY_CODE, SHAPE_CODE))
+        return self.inputs(Sitting(chips.float(), landmarks, distance.float(), gaze, traits), code, build)
 
     def examples(self, rng: np.random.Generator) -> list[Tensor]:
-        return self.inputs([self.people[person][0] for person in rng.integers(len(self.people), size=64)], rng)
+        chips, *rest = self.pseudonymous(64)
+        return [spoiled(chips, 1), *rest]
 
-    @torch.no_grad()
     def samples(self, count: int) -> tuple[Tensor, Tensor]:
-        """Chips of people who are held out, and their replacements."""
-        inputs = self.inputs([photos[0] for photos in (self.unseen or self.people)[:count]], np.random.default_rng(0))
+        inputs = self.pseudonymous(count)
         return inputs[0], self.net(*inputs)[0].clamp(0, 255)
-
-    def sheet(self) -> Image.Image:
-        """Rows of held-out faces, each above its replacement."""
-        real, fake = (functional.pad(chips, (0,) * 7 + (24 - len(chips),)).byte() for chips in self.samples(24))
-        tiles = torch.cat([real, fake], 1).unflatten(0, (2, 12)).transpose(1, 2).flatten(2, 3).flatten(0, 1)
-        return Image.fromarray(tiles.cpu().numpy())
-
-    def validate(self) -> Figures:
-        source, result = (self.look(chips)[0] for chips in self.samples(100))
-        scores = result @ source.T
-        return {"likeness_to_source": scores.diagonal().mean().item(), "likeness_to_anyone": scores.mean().item()}

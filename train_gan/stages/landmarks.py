@@ -10,10 +10,9 @@ from torch.nn import functional
 from anonymize.arrays import Pixels, Points
 from anonymize.faces.align import LANDMARK_VIEW, compose, five_points, to_landmark_view, transform
 from anonymize.nets.landmarks import CELL, Landmarker
-from train_gan.backbones import State, start_from
 from train_gan.data.augment import held_out, jitter, maybe_mirrored, occlude, spoil, warp
 from train_gan.data.pack import Record
-from train_gan.loop import Figures, Lesson
+from train_gan.lesson import Figures, Lesson
 from train_gan.optimiser import Optimiser
 
 BATCH, ASTRAY = 32, 2  # The last views of a batch miss the face, and teach only doubt.
@@ -25,13 +24,15 @@ def _gaps(points: Tensor) -> Tensor:
 
 
 class LandmarkLesson(Lesson):
-    def __init__(self, faces: Sequence[Record], resnet: State, device: torch.device) -> None:
+    def __init__(
+        self, net: Landmarker, faces: Sequence[Record], labelled: Sequence[Record], device: torch.device
+    ) -> None:
         super().__init__()
         self.faces = [record for record in faces if not held_out(record.label)]
+        self.faces += [record for number, record in enumerate(labelled) if number % 5 in (1, 3)]
         self.unseen = [record for record in faces if held_out(record.label)]
-        self.net = Landmarker()
-        start_from(resnet, self.net.trunk)
-        self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.net = net
+        self.place(device)
         self.optimisers = [Optimiser(self.net.parameters(), 5e-3, decay=0.05)]
 
     @staticmethod

@@ -15,6 +15,7 @@ from anonymize import Method
 from anonymize.devices.cpu import Cpu
 from anonymize.devices.cuda import Cuda
 from anonymize.nets.kinds import Kind
+from anonymize.nets.modules import load_module
 from anonymize.nets.weights import read_weights
 from anonymize.pipeline import Frame, Pipeline
 from anonymize.replace.blend import blend
@@ -66,7 +67,9 @@ class Meta(Cuda):
 
 @pytest.mark.parametrize("kind", Kind)
 def test_no_tensor_of_a_network_strays(kind):
-    network, inputs = Meta("meta").load(read_weights(kind)), [tensor.numpy() for tensor in example_inputs(kind)]
+    weights = read_weights(kind)
+    network = Meta("meta").load(weights)
+    inputs = [tensor.numpy() for tensor in example_inputs(load_module(kind, weights.group("net.")))]
     with DevicesUsed() as used:
         network(*inputs)
     assert used.seen == {"meta"}
