@@ -1,0 +1,1 @@
+"""The measurements behind the model card: `python -m eval.card --help`."""

@@ -1,0 +1,1 @@
+"""Pages that are one file, work offline and print well."""
