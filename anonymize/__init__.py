@@ -1,10 +1,10 @@
-"""Replace every face in photos with a person who does not exist."""
+"""Replace every face in photos and videos with a person who does not exist."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from anonymize.errors import FileError, NoFaceError, SetupError
-from anonymize.options import Method, NoFace, Options
+from anonymize.options import LayoutName, Method, NoFace, Options
 from anonymize.outcomes import FaceResult, Outcome, Status, Summary
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ __all__ = [
     "FaceResult",
     "FileError",
     "ImageResult",
+    "LayoutName",
     "Method",
     "NoFace",
     "NoFaceError",

@@ -2,26 +2,33 @@
 
 import hashlib
 import os
+import secrets
 import sys
+from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from anonymize import crews
 from anonymize.arrays import Pixels
 from anonymize.errors import NoFaceError, SetupError
-from anonymize.job import Job
-from anonymize.key import default_key_path, load_key
-from anonymize.media.find import Source, find_sources
+from anonymize.job import Job, rehearse
+from anonymize.key import Key, default_key_path, load_key
+from anonymize.layouts.dataset import DataSet
+from anonymize.loading import pipeline_for
+from anonymize.media.find import MEDIA_SUFFIXES, suffix_of
 from anonymize.media.frames import Picture
 from anonymize.options import NoFace, Options
-from anonymize.outcomes import FaceResult, Status, Summary
-from anonymize.pipeline import Frame, pipeline_for
-from anonymize.places import inside
-from anonymize.record import open_record
+from anonymize.outcomes import FaceResult, Outcome, Status, Summary
+from anonymize.pipeline import Frame
+from anonymize.places import check_places
+from anonymize.plan import Plan, settings_of
+from anonymize.record import Record, open_record
+from anonymize.worker import Worker
 
 type PathLike = str | os.PathLike[str]
 
@@ -42,27 +49,57 @@ def anonymize_folder(
     summary_file: PathLike | None = None,
     progress: bool = False,
 ) -> Summary:
-    """Write each photo under `raw` (a folder, or one photo) to the same place under `out`, with its faces replaced.
+    """Write each photo and clip under `raw` (a folder, or one file) to `out`, with its faces replaced.
 
-    Raises SetupError if the run cannot start. Trouble with one file is reported in the summary.
+    Raises SetupError if the run cannot start, or `out` is full. Trouble with one file is reported in the summary.
     """
     raw, out = Path(raw).absolute(), Path(out).resolve()
-    key_file = options.key or default_key_path()
+    key_file = (options.key or default_key_path()).resolve()
+    mapping = options.mapping or (out.with_name(f"{out.name}.mapping.json") if options.rename else None)
+    options = replace(options, key=key_file, mapping=mapping and mapping.resolve())
     report = None if summary_file is None else Path(summary_file).resolve()
-    _check_places(raw, out, key_file.resolve(), report)
-    found = list(find_sources(raw, out))
-    if not any(isinstance(item, Source) or item.status is not Status.SKIPPED for item in found):
-        raise SetupError(f"{raw} holds no photos.")
-    pipeline, summary = pipeline_for(options), Summary()
-    with open_record(out, load_key(key_file)) as record:
-        job = Job(raw if raw.is_dir() else raw.parent, record, pipeline, options)
-        with closing(job.run(found)) as outcomes:
-            interval = 0.5 if progress and sys.stderr.isatty() else 30  # A log file keeps every redraw.
-            for outcome in tqdm(outcomes, total=len(found), unit="file", disable=not progress, mininterval=interval):
-                summary.add(outcome)
+    check_places(raw, out, report, options)
+    data = _data_set(raw, out, options)
+    pipeline, summary = pipeline_for(options), Summary(layout=data.layout.name)
+    key = Key(secrets.token_bytes(32)) if options.dry_run and not key_file.exists() else load_key(key_file)
+    plan = Plan(data, key, options, settings_of(options, pipeline))
+    if options.dry_run:
+        _tally(rehearse(plan, Record(out, key), whole=raw.is_dir()), plan, summary, progress=False)
+    else:
+        with open_record(out, key, options.shard) as record:
+            if options.mapping:
+                plan.names.write_mapping(options.mapping, set(record.entries))
+                summary.mapping = str(options.mapping)
+            worker = Worker(data.root, record.drafts, pipeline, key, options)
+            with crews.cluster(worker, options.cluster) if options.cluster else crews.threads(worker) as crew:
+                job = Job(plan, record, worker, crew)
+                _tally(job.run(whole=raw.is_dir()), plan, summary, progress=progress)
+            summary.removed_entries = job.removed_entries
     if report:
         report.write_text(summary.to_json())
     return summary
+
+
+def _data_set(raw: Path, out: Path, options: Options) -> DataSet:
+    if options.columns and not options.labels:
+        raise SetupError("--column names a column of --labels FILE, which was not given.")
+    data = DataSet(raw, out, options.layout, options.labels, options.columns)
+    if options.prune and not (raw.is_dir() and any(suffix_of(path) in MEDIA_SUFFIXES for path in data.sources)):
+        raise SetupError(f"{raw} is not a folder that holds photos, so --prune would empty OUT. Is its disk mounted?")
+    if not data.sources and all(outcome.status is Status.SKIPPED for outcome in data.others):
+        raise SetupError(f"{raw} holds no photos.")
+    for path in data.layout.lists:  # So that a damaged one stops the run at its start.
+        data.layout.carry(path, lambda _: None, None)
+    return data
+
+
+def _tally(outcomes: Generator[Outcome], plan: Plan, summary: Summary, *, progress: bool) -> None:
+    interval = 0.5 if progress and sys.stderr.isatty() else 30  # A log file keeps every redraw.
+    with closing(outcomes), tqdm(total=len(plan.paths), unit="file", disable=not progress, mininterval=interval) as bar:
+        for outcome in outcomes:
+            facts = plan.data.facts(outcome.path)
+            summary.add(outcome, facts.label, facts.subject)
+            bar.update(outcome.path in plan.data.sources and bar.n < len(plan.paths))
 
 
 def anonymize_image(
@@ -84,20 +121,3 @@ def anonymize_image(
     if not rendered.has_face and options.no_face is NoFace.WITHHOLD:
         raise NoFaceError('No face was found. Pass Options(no_face="copy") to get the image all the same.')
     return ImageResult(picture.repainted(rendered.pixels, rendered.touched), rendered.faces)
-
-
-def _check_places(raw: Path, out: Path, key: Path, report: Path | None) -> None:
-    if not raw.exists():
-        raise SetupError(f"{raw} does not exist.")
-    if inside(out, raw) or inside(raw.resolve(), out):
-        raise SetupError(f"OUT ({out}) overlaps RAW ({raw}). Choose a folder beside RAW.")
-    if inside(key, out):
-        raise SetupError(f"The key ({key}) must not travel with the output. Keep it outside OUT, with --key FILE.")
-    if inside(key, raw) and not key.exists():
-        raise SetupError(f"Nothing is written inside RAW, so the key ({key}) cannot be made. Use --key FILE.")
-    if report and (inside(report, raw) or report == key):
-        raise SetupError(
-            f"The summary ({report}) must not be written inside RAW or over the key. Choose another place."
-        )
-    if report and (report.is_dir() or not (report.parent == out or os.access(report.parent, os.W_OK))):
-        raise SetupError(f"The summary ({report}) cannot be written. Name a file in a folder that exists.")

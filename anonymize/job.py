@@ -1,129 +1,157 @@
-"""Take a folder through the pipeline. Each worker thread reads, renders and writes a batch of files, so one's
-decoding and encoding overlap with another's networks.
-"""
+"""Carry out a plan: hand its tasks to workers, move their drafts into OUT, and write the label files."""
 
-import os
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from importlib.metadata import version
-from pathlib import Path, PurePosixPath
+import errno
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
+from itertools import islice
 
-import cv2
-
-from anonymize.devices.base import worker_count
-from anonymize.errors import FileError
-from anonymize.media.find import PHOTO_SUFFIXES, Source
-from anonymize.media.photos import NotAPhotoError, Photo, read_photo
-from anonymize.options import NoFace, Options
+from anonymize.crews import Crew
+from anonymize.errors import FileError, SetupError, one_line
+from anonymize.layouts.facts import Carried
+from anonymize.media.find import MEDIA_SUFFIXES, suffix_of
 from anonymize.outcomes import Outcome, Status
-from anonymize.pipeline import Frame, Pipeline, Rendered
-from anonymize.record import Record
+from anonymize.plan import Plan
+from anonymize.record import Entry, OpenRecord, Record
+from anonymize.worker import Draft, Result, Task, Trouble, Worker, failed
+
+_FULL = (errno.ENOSPC, errno.EDQUOT)
+_GONE = "its source is gone"
 
 
-@dataclass(frozen=True)
-class _BatchSize:
-    files: int
-    bytes: int
-    pixels: int
+def _delivered(path: str, entry: Entry, *, reused: bool) -> Outcome:
+    status = Status.COPIED if entry.copied else Status.DELIVERED
+    return Outcome(path, status, "", entry.replaced, entry.covered, reused, entry.kept)
 
 
-_ON_CPU, _ON_CUDA = _BatchSize(8, 200_000, 1_000_000), _BatchSize(128, 4_000_000, 16_000_000)
+def _sorted_out(plan: Plan, record: Record, waiting: list[str]) -> Iterator[Outcome]:
+    """The outcomes that need no work. The other paths are put in `waiting`."""
+    yield from (outcome for outcome in plan.data.others if plan.mine(outcome.path))
+    for path in plan.paths:
+        if (name := plan.names[path]) in record.entries and (entry := record.finished(name, plan.fingerprint(path))):
+            yield _delivered(path, entry, reused=True)
+        else:
+            waiting.append(path)
 
 
-def _failed(source: Source, error: Exception) -> Outcome:
-    if isinstance(error, NotAPhotoError) and PurePosixPath(source.path).suffix.lower() not in PHOTO_SUFFIXES:
-        return Outcome(source.path, Status.SKIPPED, "not a photo")
-    reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error) or type(error).__name__
-    return Outcome(source.path, Status.FAILED, " ".join(reason.split()))
+def rehearse(plan: Plan, record: Record, *, whole: bool) -> Generator[Outcome]:
+    """`--dry-run`. It reads no photo, so it goes by the files' names."""
+    waiting: list[str] = []
+    yield from _sorted_out(plan, record, waiting)
+    for path in waiting:
+        if suffix_of(path) in MEDIA_SUFFIXES:
+            yield Outcome(
+                path, Status.PLANNED, "anonymize again" if plan.names[path] in record.entries else "anonymize"
+            )
+        elif plan.copies(path):
+            yield Outcome(path, Status.PLANNED, "copy")
+        else:
+            yield Outcome(path, Status.SKIPPED, "not a photo, going by its name")
+    for name in filter(record.present, plan.orphans(record, whole=whole)):
+        yield (
+            Outcome(name, Status.PLANNED, f"remove: {_GONE}")
+            if plan.options.prune
+            else Outcome(name, Status.ORPHANED, _GONE)
+        )
 
 
 class Job:
-    def __init__(self, folder: Path, record: Record, pipeline: Pipeline, options: Options) -> None:
-        self.folder, self.record, self.pipeline, self.options = folder, record, pipeline, options
-        self.batch = _ON_CPU if pipeline.device.size_step == 1 else _ON_CUDA
-        choices = options.method, options.no_face, options.aligned, options.check
-        self.settings = " ".join(map(str, (version("face-anonymizer"), *choices, pipeline.checksums)))
+    def __init__(self, plan: Plan, record: OpenRecord, worker: Worker, crew: Crew) -> None:
+        self.plan, self.record, self.worker, self.crew = plan, record, worker, crew
+        self.removed_entries: dict[str, int] = {}
 
-    def run(self, found: Sequence[Source | Outcome]) -> Generator[Outcome]:
-        """An outcome for everything found, and for each earlier output whose source is gone."""
-        waiting = []
-        for item in found:
-            if isinstance(item, Outcome):
-                yield item
-            elif outcome := self._reused(item):
-                yield outcome
-            else:
-                waiting.append(item)
-        pool, opencv_threads = ThreadPoolExecutor(worker_count()), cv2.getNumThreads()
-        cv2.setNumThreads(1)  # Every core has a worker already.
+    def run(self, *, whole: bool) -> Generator[Outcome]:
+        """An outcome for each of this shard's files, and for each earlier output whose source is gone."""
+        yield from filter(None, map(self._orphan, list(self.plan.orphans(self.record, whole=whole))))
+        waiting: list[str] = []
+        yield from _sorted_out(self.plan, self.record, waiting)
+        yield from map(self._commit, self._results(self._batches(waiting)))
+        if self.plan.sidecars or self.plan.data.layout.lists or self.plan.data.table:
+            with self.record.merged():
+                yield from self._labels()
+
+    def _orphan(self, name: str) -> Outcome | None:
+        there = (self.record.out / name).exists()
+        if there and not self.plan.options.prune:
+            return Outcome(name, Status.ORPHANED, f"{_GONE}: --prune removes it from OUT")
         try:
-            for outcomes in pool.map(self._work, self._batches(waiting), buffersize=16 * worker_count()):
-                yield from outcomes
-        finally:
-            pool.shutdown(cancel_futures=True)
-            cv2.setNumThreads(opencv_threads)
-        for path in sorted(self.record.entries.keys() - {item.path for item in found}):
-            if not (self.record.out / path).exists():
-                del self.record.entries[path]
-            elif not os.path.lexists(self.folder / path):
-                yield Outcome(path, Status.ORPHANED, "its source is gone: delete it from OUT if it should go too")
+            self.record.withdraw(name)
+        except (FileError, OSError) as error:
+            return Outcome(name, Status.ORPHANED, f"{_GONE}, but {one_line(error)}")
+        return Outcome(name, Status.PRUNED, _GONE) if there else None
 
-    def _fingerprint(self, source: Source) -> str:
-        return self.record.key.fingerprint("source", f"{source.size} {source.modified} {self.settings} {source.path}")
-
-    def _reused(self, source: Source) -> Outcome | None:
-        entry = self.record.finished(source.path, self._fingerprint(source))
-        if entry is None:
-            return None
-        return Outcome(source.path, Status.DELIVERED, replaced=entry.replaced, covered=entry.covered, reused=True)
-
-    def _batches(self, sources: Iterable[Source]) -> Iterator[list[Source]]:
-        batch: list[Source] = []
-        for source in sources:
-            batch.append(source)
-            if len(batch) == self.batch.files or sum(s.size for s in batch) >= self.batch.bytes:
+    def _batches(self, paths: Iterable[str]) -> Iterator[list[Task]]:
+        """Of small photos, about as many as the device takes in one call. A JPEG has some five pixels to a byte."""
+        batch, size, pixels = list[Task](), 0, self.crew.batch_pixels
+        for path in paths:
+            batch.append(self.plan.task(path))
+            size += max(5 * self.plan.data.sources[path].size, 125_000)
+            if size >= pixels:
                 yield batch
-                batch = []
-        yield batch
+                batch, size = [], 0
+        yield from filter(None, [batch])
 
-    def _work(self, sources: Sequence[Source]) -> list[Outcome]:
-        outcomes, photos, pixels = [], {}, 0
-        for source in sources:
-            try:
-                photos[source] = read_photo(self.folder / source.path)
-            except Exception as error:  # noqa: BLE001  Decoders raise all kinds on damaged files.
-                outcomes.append(_failed(source, error))
+    def _results(self, batches: Iterator[list[Task]]) -> Iterator[Result]:
+        """As they come, so that a long clip holds nothing up."""
+        running: dict[Future[list[Result]], Sequence[Task]] = {}
+        while True:
+            running |= {
+                self.crew.submit(batch): batch for batch in islice(batches, max(self.crew.room() - len(running), 0))
+            }
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                batch, error = running.pop(future), future.exception()
+                if isinstance(error, SetupError):
+                    raise error
+                yield from [failed(task.path, error) for task in batch] if error else future.result()
+
+    def _commit(self, result: Result) -> Outcome:
+        path = result.path if isinstance(result, Draft) else result.outcome.path
+        try:
+            if isinstance(result, Draft):
+                self.record.deliver(result.entry, result.file)
+                return _delivered(path, result.entry, reused=False)
+            if result.outcome.status is not Status.FAILED:
+                self.record.withdraw(self.plan.names[path])
+        except (FileError, OSError) as error:
+            result = failed(path, error)
+        if result.errno in _FULL:
+            raise SetupError(f"{self.record.out} is full. Make room, and the same command finishes what is left.")
+        if result.outcome.status is Status.FAILED and self.record.present(self.plan.names[path]):
+            return replace(result.outcome, reason=f"{result.outcome.reason} (its earlier output is still in OUT)")
+        return result.outcome
+
+    def _labels(self) -> Iterator[Outcome]:
+        """They speak of what all shards have delivered so far."""
+        plan, data = self.plan, self.plan.data
+
+        def delivered(path: str) -> str | None:
+            return name if self.record.present(name := plan.names[path]) else None
+
+        for path, described in plan.sidecars.items():
+            if not plan.mine(described[0]):
                 continue
-            pixels += sum(picture.pixels.size // 3 for picture in photos[source].pictures)
-            if pixels >= self.batch.pixels:
-                outcomes += self._finish(photos)
-                photos, pixels = {}, 0
-        return outcomes + self._finish(photos)
+            if any(map(delivered, described)):
+                yield self._written(path, plan.names[path], plan.stamp(path), (data.root / path).read_bytes)
+            elif plan.names[path] in self.record.entries:
+                yield self._commit(Trouble(Outcome(path, Status.SKIPPED, "what it describes was not delivered")))
+        for path in data.layout.lists:
+            yield self._list(path, plan.names[path], data.layout.carry(path, delivered, plan.names.disguise))
+        if data.table and (file := plan.options.labels):
+            carried = data.table.carry(delivered, plan.key.disguise, renamed=plan.options.rename)
+            yield self._list(data.table_path or file.name, plan.names.table(file), carried)
 
-    def _finish(self, photos: dict[Source, Photo]) -> list[Outcome]:
-        frames = [Frame(picture.pixels, source.path) for source, photo in photos.items() for picture in photo.pictures]
-        try:
-            rendered = iter(self.pipeline.render(frames, self.record.key))
-        except Exception as error:  # noqa: BLE001  One file must not take its batch or the run with it.
-            if len(photos) == 1:
-                return [_failed(source, error) for source in photos]
-            return [outcome for source, photo in photos.items() for outcome in self._finish({source: photo})]
-        return [
-            self._deliver(source, photo, [next(rendered) for _ in photo.pictures]) for source, photo in photos.items()
-        ]
+    def _list(self, path: str, name: str, carried: Carried) -> Outcome:
+        if carried.removed:
+            self.removed_entries[path] = carried.removed
+        return self._written(path, name, carried.data.decode(errors="replace"), lambda: carried.data)
 
-    def _deliver(self, source: Source, photo: Photo, frames: Sequence[Rendered]) -> Outcome:
-        blind = sum(not frame.has_face for frame in frames)
+    def _written(self, path: str, name: str, stamp: str, content: Callable[[], bytes]) -> Outcome:
+        task = Task(path, name, self.plan.key.fingerprint("labels", stamp))
+        if entry := self.record.finished(name, task.fingerprint):
+            return _delivered(path, entry, reused=True)
         try:
-            if blind and self.options.no_face is NoFace.WITHHOLD:
-                self.record.withdraw(source.path)
-                where = f" in {blind} of its {len(frames)} frames" if len(frames) > 1 else ""
-                return Outcome(source.path, Status.WITHHELD, "no face was found" + where)
-            replaced = sum(face.replaced for frame in frames for face in frame.faces)
-            covered = sum(len(frame.faces) for frame in frames) - replaced
-            images = [p.repainted(f.pixels, f.touched) for p, f in zip(photo.pictures, frames, strict=True)]
-            self.record.deliver(source.path, photo.encode(images), self._fingerprint(source), replaced, covered)
-        except (FileError, OSError, ValueError, RuntimeError) as error:
-            return _failed(source, error)
-        return Outcome(source.path, Status.DELIVERED, replaced=replaced, covered=covered)
+            return self._commit(self.worker.draft(task, lambda file: file.write_bytes(content()), copied=True))
+        except OSError as error:
+            return self._commit(failed(path, error))

@@ -21,12 +21,20 @@ FORMAT = 1
 class Key:
     secret: bytes = field(repr=False)
 
-    def digest(self, purpose: str, message: str | bytes) -> bytes:
-        data = message.encode(errors="surrogatepass") if isinstance(message, str) else message
-        return hmac.digest(self.secret, purpose.encode() + b"\0" + data, "sha256")
+    def hasher(self, purpose: str) -> hmac.HMAC:
+        return hmac.new(self.secret, purpose.encode() + b"\0", "sha256")
 
-    def fingerprint(self, purpose: str, message: str | bytes) -> str:
+    def digest(self, purpose: str, message: str) -> bytes:
+        hasher = self.hasher(purpose)
+        hasher.update(message.encode(errors="surrogatepass"))
+        return hasher.digest()
+
+    def fingerprint(self, purpose: str, message: str) -> str:
         return self.digest(purpose, message)[:12].hex()
+
+    def disguise(self, name: str) -> str:
+        """15 digits, which a loader can read as a number and a spreadsheet keeps whole."""
+        return str(10**14 + int.from_bytes(self.digest("name", name)) % (9 * 10**14))
 
 
 def default_key_path() -> Path:

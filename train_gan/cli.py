@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from anonymize.errors import SetupError
 from anonymize.nets.kinds import Kind
+from anonymize.usage import CONTEXT, device_option, explained, version_option
 from train_gan.plan import Plan
 from train_gan.recipes import BATCH_ON_CPU, DEFAULT, RECIPES
 lazy from anonymize.devices.choice import device_name
@@ -23,7 +23,7 @@ _HELPERS = [kind for kind in Kind if kind is not Kind.GENERATOR]
 _SEARCH = "\0"  # What a bare --celeba stands for. No path holds it.
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.command(context_settings=CONTEXT)
 @click.option(
     "--celeba",
     is_flag=False,
@@ -33,6 +33,7 @@ _SEARCH = "\0"  # What a bare --celeba stands for. No path holds it.
 )
 @click.option("--identities", type=_FILE, help="identity_CelebA.txt, if it is elsewhere.")
 @click.option("--folder", type=_FOLDER, help="Train on PERSON/PHOTO folders instead.")
+@click.option("--labels", type=_FILE, metavar="FILE.csv", help="Says who is in each photo of --folder: path, subject.")
 @click.option("--recipe", type=click.Choice(list(RECIPES)), default=DEFAULT.name, help="Ours, or the paper's.")
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="The run's folder.  [default: runs/RECIPE]"
@@ -57,9 +58,9 @@ _SEARCH = "\0"  # What a bare --celeba stands for. No path holds it.
 @click.option("--batch", type=click.IntRange(4), help="The generator's, over all processes.  [default: the recipe's]")
 @click.option("--reconstruction", type=_WEIGHT, help="That loss's weight.  [default: the recipe's]")
 @click.option("--identity", type=_WEIGHT, help="That loss's weight; 0 leaves it out.  [default: the recipe's]")
-@click.option("--device", default="auto", help="cpu, cuda or cuda:N. auto takes CUDA when there is one.")
+@device_option
 @click.option("--seed", type=click.IntRange(0), default=0)
-@click.version_option(package_name="face-anonymizer")
+@version_option
 def main(celeba: str | None, recipe: str, retrain: tuple[str, ...], device: str, **options: Any) -> None:
     """Train a generator for `anonymize --weights`. The same command resumes a run that was stopped."""
     since, given = time.monotonic(), {name: value for name, value in options.items() if value is not None}
@@ -68,7 +69,7 @@ def main(celeba: str | None, recipe: str, retrain: tuple[str, ...], device: str,
     every = [kind for kind in _HELPERS if kind is not Kind.ENLARGER or "sharp" in given]
     kinds = {kind for name in retrain for kind in (every if name == "all" else [Kind(name)])}
     out, minutes = given.pop("out", Path("runs", recipe)), given.pop("minutes", None)
-    try:
+    with explained(FloatingPointError):
         if celeba == _SEARCH:
             given["celeba"], since = find_celeba(), time.monotonic()
         elif celeba is not None:
@@ -77,9 +78,5 @@ def main(celeba: str | None, recipe: str, retrain: tuple[str, ...], device: str,
         changes |= {name: given.pop(name) for name in ("batch", "reconstruction", "identity") if name in given}
         plan = Plan.share_out(kinds, minutes, given.pop("seed"), replace(RECIPES[recipe], **changes))  # type: ignore[arg-type]
         written = train_gan(Data(**given), out, plan, device, minutes and since)
-    except SetupError as error:
-        raise click.UsageError(str(error)) from error
-    except (FloatingPointError, OSError) as error:
-        raise click.ClickException(str(error)) from error
     for path in written:
         click.echo(f"Wrote {path}")

@@ -28,6 +28,7 @@ class Data:
     celeba: Path | None = None
     folder: Path | None = None
     identities: Path | None = None
+    labels: Path | None = None
     utkface: Path | None = None
     wider: Path | None = None
     sharp: Path | None = None
@@ -37,8 +38,10 @@ class Data:
 
 
 def _people(data: Data, *, paper: bool) -> tuple[dict[Path, int], Framing]:
+    if data.labels and not data.folder:
+        raise SetupError("--labels goes with --folder DIR. CelebA's people come from --identities FILE.")
     if data.folder:
-        photos, framing = folder_photos(data.folder), Framing.LOOSE
+        photos, framing = folder_photos(data.folder, data.labels), Framing.LOOSE
     elif data.celeba:
         photos = celeba_photos(data.celeba, data.identities)
         framing = Framing.EVERY_PORTRAIT if paper else Framing.PORTRAIT

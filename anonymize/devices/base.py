@@ -26,6 +26,7 @@ class Device(ABC):
     """Safe to call from several threads."""
 
     arrays: Any  # NumPy or torch, for arithmetic on what `warp` and `put` return
+    batch_pixels: int  # About so many are worked on in one call.
     size_step: int  # Sizes are rounded up to this, so that they share a batch.
 
     @abstractmethod

@@ -55,7 +55,7 @@ class _OpenVinoNetwork:
 
 
 class Cpu(Device):
-    arrays, size_step = np, 1
+    arrays, batch_pixels, size_step = np, 1_000_000, 1
 
     def __init__(self, *, bfloat16: bool = True) -> None:
         """`bfloat16` allows it, where the CPU has it."""

@@ -22,7 +22,7 @@ def cuda_devices() -> int:
 
 
 class Cuda(Device):
-    arrays, size_step = torch, 64
+    arrays, batch_pixels, size_step = torch, 16_000_000, 64
 
     def __init__(self, name: str) -> None:
         """Any device that torch knows will do, which is how this is tested without a GPU."""

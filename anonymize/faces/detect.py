@@ -21,6 +21,7 @@ CERTAIN = 0.9  # and from this one it needs none.
 SPECK = 16  # Nor does a weak find smaller than this: covering it costs next to nothing.
 
 FULL_SIZE_PIXELS = 4_000_000  # A larger photo is searched at half size. The closer look is always at full size.
+QUICK_PIXELS = 400_000  # The same, for a quick look.
 TILE, OVERLAP = 1280, 128  # A face too large for the overlap is whole on the next level, which is a quarter the size.
 SMALLEST_ON_COARSE_LEVEL = 20
 LARGEST = 150  # The pyramid ends when a face that fills the frame has shrunk to this.
@@ -43,12 +44,12 @@ class _View:
         )
 
 
-def _pyramid(number: int, photo: Pixels) -> Iterator[_View]:
+def _pyramid(number: int, photo: Pixels, full_size: int) -> Iterator[_View]:
     height, width = photo.shape[:2]
     if max(height, width) < 128:
         level, matrix = cv2.resize(photo, None, fx=2, fy=2), resizing(2, 2)
     else:
-        level, matrix = shrink(photo, 0.5 if height * width > FULL_SIZE_PIXELS else 1)
+        level, matrix = shrink(photo, 0.5 if height * width > full_size else 1)
     smallest = 0
     while True:
         last = min(level.shape[:2]) <= LARGEST
@@ -97,8 +98,7 @@ def _search(network: Network, views: Sequence[_View], floor: float) -> Iterator[
     for number, view in enumerate(views):
         groups[tuple(max(-(-side // 32) * 32, 64) for side in view.pixels.shape[:2])].append(number)
     for (height, width), numbers in groups.items():
-        per_call = max(PIXELS_PER_CALL // (height * width), 1)
-        for part in (numbers[start : start + per_call] for start in range(0, len(numbers), per_call)):
+        for part in batched(numbers, max(PIXELS_PER_CALL // (height * width), 1), strict=False):
             batch = np.zeros((len(part), height, width, 3), np.uint8)
             for padded, pixels in zip(batch, (views[number].pixels for number in part), strict=True):
                 padded[: pixels.shape[0], : pixels.shape[1]] = pixels
@@ -124,9 +124,10 @@ def _reconsidered(find: Find, looks: Sequence[Sequence[Find]]) -> Find:
     return replace(surest, score=sum(opinion.score for opinion in opinions) / (1 + len(looks)))
 
 
-def detect(network: Network, photos: Sequence[Pixels], floor: float = WEAK) -> list[list[Find]]:
+def detect(network: Network, photos: Sequence[Pixels], *, quick: bool = False) -> list[list[Find]]:
     """The finds in each photo, strongest first."""
-    views = [view for number, photo in enumerate(photos) for view in _pyramid(number, photo)]
+    full_size = QUICK_PIXELS if quick else FULL_SIZE_PIXELS
+    views = [view for number, photo in enumerate(photos) for view in _pyramid(number, photo, full_size)]
     by_view = dict(_search(network, views, FAINT))
     found: list[list[Find]] = [[] for _ in photos]
     for number, view in enumerate(views):
@@ -143,4 +144,4 @@ def detect(network: Network, photos: Sequence[Pixels], floor: float = WEAK) -> l
     seen = dict(_search(network, close, 0.05))
     for (number, place), looks in zip(doubted, batched(range(len(close)), len(CLOSE_LOOKS), strict=True), strict=True):
         found[number][place] = _reconsidered(found[number][place], [seen[look] for look in looks])
-    return [merged(find for find in finds if find.score >= floor) for finds in found]
+    return [merged(find for find in finds if find.score >= WEAK) for finds in found]

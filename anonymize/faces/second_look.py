@@ -37,8 +37,8 @@ def _variants(photo: Pixels) -> Iterator[tuple[Pixels, Matrix]]:
     yield cv2.rotate(photo, cv2.ROTATE_90_CLOCKWISE), np.array([(0, 1, 0), (-1, 0, bottom)])
     yield cv2.rotate(photo, cv2.ROTATE_90_COUNTERCLOCKWISE), np.array([(0, -1, right), (1, 0, 0)])
     yield cv2.rotate(photo, cv2.ROTATE_180), np.array([(-1, 0, right), (0, -1, bottom)])
-    for side in ASKEW_SIDES:
-        small, matrix = shrink(photo, side / 2 / np.sqrt(photo[..., 0].size))
+    copies = (shrink(photo, side / 2 / np.sqrt(photo[..., 0].size)) for side in ASKEW_SIDES)
+    for small, matrix in {copy[0].shape: copy for copy in copies}.values():
         for across, down in STRETCHES:
             stretch = compose(resizing(across, down), matrix)
             stretch[:, 2] += MARGIN

@@ -12,9 +12,13 @@ from anonymize.record import RECORD_FOLDER
 PHOTO_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .avif .heic .heif .tif .tiff .bmp .pgm .ppm .pbm .pnm .gif".split()
 )
+VIDEO_SUFFIXES = frozenset(".mp4 .m4v .3gp .mov .avi .mkv .webm".split())
+MEDIA_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
+UNREADABLE_FOLDER, BROKEN_LINK = "the folder cannot be read", "a broken link"
+THUMBNAIL_CACHES = frozenset({"thumbs.db", "ehthumbs.db", "ehthumbs_vista.db"})
 _UNSUPPORTED = {
     **dict.fromkeys(
-        ".mp4 .mov .avi .mkv .webm .m4v .mpg .mpeg .wmv .3gp .mts .flv".split(), "videos are not supported"
+        ".mpg .mpeg .wmv .mts .m2ts .flv .ogv".split(), "this video format is not supported: export it as MP4"
     ),
     **dict.fromkeys(
         ".dng .cr2 .cr3 .crw .nef .nrw .arw .sr2 .orf .raf .rw2 .pef .srw .3fr .iiq".split(),
@@ -26,40 +30,45 @@ _UNSUPPORTED = {
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """A regular file that may be a photo. Its content decides, not its name."""
+    """A regular file that may be a photo or a video. Its content decides, not its name."""
 
     path: str  # relative, with forward slashes
     size: int
     modified: int
 
 
-def find_sources(raw: Path, out: Path) -> Iterator[Source | Outcome]:
+def suffix_of(path: str) -> str:
+    _, dot, suffix = path.rpartition("/")[2].rpartition(".")
+    return dot and dot + suffix.lower()
+
+
+def find_sources(raw: Path, out: Path | None = None) -> Iterator[Source | Outcome]:
     """Everything under `raw`, in sorted order. What can be ruled out unread comes as its outcome."""
     if raw.is_dir():
-        yield from _walk(raw, "", out.resolve(), frozenset([raw.resolve()]))
+        yield from _walk(raw, "", out and out.resolve(), frozenset([raw.resolve()]))
     else:
         yield _classify(raw.name, raw.stat())
 
 
-def _walk(folder: Path, prefix: str, out: Path, above: frozenset[Path]) -> Iterator[Source | Outcome]:
+def _walk(folder: Path, prefix: str, out: Path | None, above: frozenset[Path]) -> Iterator[Source | Outcome]:
     try:
         with os.scandir(folder) as scan:
             entries = sorted(scan, key=lambda entry: entry.name)
     except OSError as error:
-        yield Outcome(prefix or ".", Status.FAILED, f"the folder cannot be read: {error.strerror}")
+        yield Outcome(prefix or ".", Status.FAILED, f"{UNREADABLE_FOLDER}: {error.strerror}")
         return
     for entry in entries:
         path = prefix + entry.name
         try:
             status = entry.stat()
         except OSError as error:
-            yield Outcome(path, Status.FAILED, "a broken link" if entry.is_symlink() else str(error.strerror))
+            yield Outcome(path, Status.FAILED, BROKEN_LINK if entry.is_symlink() else str(error.strerror))
             continue
         is_folder = stat.S_ISDIR(status.st_mode)
         real = Path(entry).resolve() if is_folder or entry.is_symlink() else None
         if entry.name == RECORD_FOLDER:
             yield Outcome(path, Status.SKIPPED, "the record of another run")
-        elif real and real.is_relative_to(out):
+        elif real and out and real.is_relative_to(out):
             yield Outcome(path, Status.FAILED, "a link into OUT")
         elif real in above:
             yield Outcome(path, Status.SKIPPED, "a link to a folder above it")
@@ -75,6 +84,8 @@ def _classify(path: str, status: os.stat_result) -> Source | Outcome:
         return Outcome(path, Status.FAILED, "not a regular file")
     if name.startswith("._"):
         return Outcome(path, Status.SKIPPED, "macOS metadata")
-    if reason := _UNSUPPORTED.get(name[name.rfind(".") :].lower()):
+    if name.lower() in THUMBNAIL_CACHES or suffix_of(name) == ".xmp":
+        return Outcome(path, Status.SKIPPED, "it may hold small copies of photos")
+    if reason := _UNSUPPORTED.get(suffix_of(name)):
         return Outcome(path, Status.FAILED, reason)
     return Source(path, status.st_size, status.st_mtime_ns)

@@ -1,24 +1,37 @@
 """Give faces pseudonyms, and check each result as it will be blended."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from anonymize.arrays import Array, Pixels, Points
-from anonymize.devices.base import Device, Network
-from anonymize.faces.align import CHIP, compose, to_chip, transform
-from anonymize.faces.warp import from_region
+from anonymize.devices.base import Device
+from anonymize.faces.align import CHIP, compose, invert, scale_of, to_chip, transform
+from anonymize.faces.recognise import Recogniser
+from anonymize.faces.warp import from_region, region_around, shrink
 from anonymize.key import Key
 from anonymize.replace.blend import Chip, Patch
 from anonymize.replace.guides import FEATHER, HOLE, distance_to_outline
 from anonymize.replace.painters import Painter
-from anonymize.replace.pseudonyms import draw_pseudonym
+from anonymize.replace.pseudonyms import Pseudonym, draw_pseudonym
 from anonymize.replace.traits import coarse
 
 MIN_CHANGE = 0.2  # The mean change inside a face, against the face's own contrast,
 MIN_CHANGE_LEVELS = 2.5  # and in grey levels.
+MARGIN = 0.1  # While there are pseudonyms to spare, one must pass the check by this much.
+SETTLED_MARGIN = 0.2  # One that other photos or frames will share must leave room for them too.
+LAST_CHANCES = 2
+
+
+@dataclass(frozen=True)
+class Persona:
+    """The pseudonym that a subject or a track has settled on."""
+
+    pseudonym: Pseudonym
+    traits: Array | None = None  # None if no face of theirs could be read. Then each face goes by its own.
+    embedding: Array | None = None  # of the real face, to know it among others. It is never stored.
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,17 @@ class Sitter:
     photo: Pixels
     landmarks: Points
     subject: str
+    persona: Persona | None = None
+
+    def cropped(self) -> Sitter:
+        """With little more of its photo than its chip needs."""
+        matrix = to_chip(self.landmarks)
+        corners = transform(invert(matrix), np.array([(0, 0), (CHIP, 0), (0, CHIP), (CHIP, CHIP)]))
+        region = region_around(corners, 2, self.photo.shape)
+        photo, smaller = shrink(self.photo[region], scale_of(matrix))
+        return replace(
+            self, photo=photo.copy(), landmarks=transform(compose(smaller, invert(from_region(region))), self.landmarks)
+        )
 
 
 def _barely_changed(chip: Chip, result: Pixels) -> bool:
@@ -40,46 +64,71 @@ def _barely_changed(chip: Chip, result: Pixels) -> bool:
 class Synthesiser:
     device: Device
     painter: Painter
-    checker: Network
+    checker: Recogniser
     too_alike: float | None  # The checker's cosine from which a result is a near match to its source, or no check.
 
     def replace(self, sitters: Sequence[Sitter], key: Key) -> list[Patch | None]:
         """A patch for each face, from the first pseudonym that passes the check, or None if none does.
 
         The first that passes, not the furthest: always choosing the opposite of a face would say who it is.
+        A sitter with a persona has that one alone.
         """
         patches: list[Patch | None] = [None] * len(sitters)
         if not sitters:
             return patches
-        chips = self._cut(sitters)
-        sources, traits = self._recognise([chip.pixels for chip in chips])
+        chips, sources, read = self._cut(sitters)
+        traits = coarse(read)
+        for own, sitter in zip(traits, sitters, strict=True):
+            if sitter.persona and sitter.persona.traits is not None:
+                own[:] = sitter.persona.traits
         for attempt in range(self.painter.attempts):
-            if not (waiting := [number for number, patch in enumerate(patches) if patch is None]):
+            waiting = [n for n, s in enumerate(sitters) if patches[n] is None and not (attempt and s.persona)]
+            if not waiting:
                 break
-            sitting = [chips[number] for number in waiting]
-            pseudonyms = [draw_pseudonym(key, sitters[number].subject, attempt) for number in waiting]
-            offers = self.painter.paint(sitting, traits[waiting], pseudonyms)
-            if self.too_alike is None:
-                return [*offers]
-            results = self._as_blended(sitting, offers)
-            likeness = (self._recognise(results)[0] * sources[waiting]).sum(1)
-            for number, offer, result, alike in zip(waiting, offers, results, likeness, strict=True):
-                if alike < self.too_alike and not _barely_changed(chips[number], result):
+            pseudonyms = [
+                sitter.persona.pseudonym if sitter.persona else draw_pseudonym(key, sitter.subject, attempt)
+                for sitter in (sitters[number] for number in waiting)
+            ]
+            offers, room = self._tried([chips[n] for n in waiting], sources[waiting], traits[waiting], pseudonyms)
+            margin = MARGIN if attempt < self.painter.attempts - LAST_CHANCES else 0
+            for number, offer, spare in zip(waiting, offers, room, strict=True):
+                if spare > (0 if sitters[number].persona else margin):
                     patches[number] = offer
         return patches
 
-    def _cut(self, sitters: Sequence[Sitter]) -> list[Chip]:
-        views = [(sitter.photo, to_chip(sitter.landmarks)) for sitter in sitters]
-        return [
-            Chip(photo, sitter.landmarks, matrix, pixels, distance_to_outline(transform(matrix, sitter.landmarks)))
-            for sitter, (photo, matrix), pixels in zip(
-                sitters, views, self.device.cut(views, CHIP, sharp=True), strict=True
-            )
-        ]
+    def settle(self, sitters: Sequence[Sitter], key: Key) -> Persona:
+        """For a few faces of one person, the first pseudonym that passes with room to spare, or else the best."""
+        chips, sources, read = self._cut(sitters)
+        traits, tried = coarse(read.mean(0)), []
+        for attempt in range(self.painter.attempts):
+            pseudonym = draw_pseudonym(key, sitters[0].subject, attempt)
+            _, room = self._tried(chips, sources, np.tile(traits, (len(chips), 1)), [pseudonym] * len(chips))
+            tried.append((room.min(), pseudonym))
+            if room.min() > SETTLED_MARGIN:
+                break
+        embedding = sources.sum(0)
+        return Persona(max(tried, key=lambda pair: pair[0])[1], traits, embedding / np.linalg.norm(embedding))
 
-    def _recognise(self, chips: Sequence[Pixels]) -> tuple[Array, Array]:
-        embeddings, traits = self.checker(np.stack(chips))
-        return embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True), coarse(traits)
+    def _cut(self, sitters: Sequence[Sitter]) -> tuple[list[Chip], Array, Array]:
+        """The chips, with the checker's embeddings and traits."""
+        views = [(sitter.photo, to_chip(sitter.landmarks)) for sitter in sitters]
+        cut = self.device.cut(views, CHIP, sharp=True)
+        chips = [
+            Chip(photo, sitter.landmarks, matrix, pixels, distance_to_outline(transform(matrix, sitter.landmarks)))
+            for sitter, (photo, matrix), pixels in zip(sitters, views, cut, strict=True)
+        ]
+        return chips, *self.checker.read(cut)
+
+    def _tried(
+        self, chips: Sequence[Chip], sources: Array, traits: Array, pseudonyms: Sequence[Pseudonym]
+    ) -> tuple[list[Patch], Array]:
+        """The patches, and by how much each passes the check."""
+        offers = self.painter.paint(chips, traits, pseudonyms)
+        if self.too_alike is None:
+            return offers, np.full(len(offers), np.inf)
+        results = self._as_blended(chips, offers)
+        room = self.too_alike - (self.checker.read(results)[0] * sources).sum(1)
+        return offers, np.where([*map(_barely_changed, chips, results, strict=True)], -np.inf, room)
 
     def _as_blended(self, chips: Sequence[Chip], patches: Sequence[Patch]) -> list[Pixels]:
         """The chips that the photos will give once they have these patches."""

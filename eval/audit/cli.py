@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from anonymize.cli import printable
 from anonymize.errors import SetupError
+from anonymize.usage import printable
 from eval.audit.options import AuditOptions
 lazy from eval.audit.api import audit
 

@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from anonymize.arrays import Array
 from anonymize.devices.base import worker_count
+from anonymize.errors import NotMediaError
 from anonymize.media.find import PHOTO_SUFFIXES
-from anonymize.media.photos import NotAPhotoError
 from eval.audit.examine import Examiner, Finding, frames_of
 from eval.audit.pairing import Pair, glance, lookalikes, pairs_by_name
 
@@ -26,7 +26,7 @@ def _examined(examiner: Examiner, pair: Pair, sampled: bool) -> Finding | None:
         return Finding(pair, [kind])
     try:
         return examiner.examine(pair, sampled=sampled)
-    except NotAPhotoError as error:
+    except NotMediaError as error:
         plain = name.suffix in TEXT or name.name in (".ds_store", "license", "readme", ".gitignore", ".gitkeep")
         trouble = str(error) if name.suffix in PHOTO_SUFFIXES else "it is neither a photo nor text"
         return None if plain else Finding(pair, trouble=trouble)

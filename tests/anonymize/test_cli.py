@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from click.testing import CliRunner
+from folders import files_in
 from PIL import Image
 from portraits import change_in_face, landscape
 
@@ -12,11 +13,6 @@ from anonymize.cli import main
 
 def run(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-
-
-def files_in(folder):
-    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return {path.as_posix() for path in paths if path.parts[0] != ".anonymize"}
 
 
 def test_the_tree_is_kept_and_faces_are_replaced(raw, out):

@@ -51,7 +51,7 @@ def test_unchanged_pixels_fail_even_if_the_checker_is_blind(pipeline, monkeypatc
 
 def test_a_weak_find_is_covered_and_does_not_release_its_photo(pipeline, monkeypatch, key):
     ((find,),) = pipeline.find([PHOTO])
-    monkeypatch.setattr(pipeline, "find", lambda _: [[replace(find, score=SURE - 0.01)]])
+    monkeypatch.setattr(pipeline, "find", lambda *_: [[replace(find, score=SURE - 0.01)]])
     (rendered,) = pipeline.render([Frame(PHOTO, "a")], key)
     assert_covered(rendered, "weak find")
     assert not rendered.has_face
@@ -81,12 +81,14 @@ def test_a_second_find_is_covered_unless_the_new_face_hides_it(pipeline, monkeyp
     ((face,),) = pipeline.find([PHOTO])
     centre = face.centre + shift * face.sides * (1, 0)
     small = replace(face, box=np.r_[centre - 14, centre + 14])
-    monkeypatch.setattr(pipeline, "find", lambda _: [[face, small]])
+    monkeypatch.setattr(pipeline, "find", lambda *_: [[face, small]])
     assert len(pipeline.render([Frame(PHOTO, "a")], key)[0].faces) == faces
 
 
 def test_a_new_face_that_misses_its_find_is_not_trusted(pipeline, monkeypatch, key):
     ((face,),) = pipeline.find([PHOTO])
-    monkeypatch.setattr(pipeline, "find", lambda _: [[replace(face, box=face.box + np.tile(face.sides * (0.6, 0), 2))]])
+    monkeypatch.setattr(
+        pipeline, "find", lambda *_: [[replace(face, box=face.box + np.tile(face.sides * (0.6, 0), 2))]]
+    )
     monkeypatch.setattr("anonymize.faces.landmarks.Landmarks.objection", lambda *_: "")
     assert [face.reason for face in pipeline.render([Frame(PHOTO, "a")], key)[0].faces] == ["no usable landmarks"]

@@ -9,6 +9,7 @@ from platformdirs import user_cache_path
 from torchvision.datasets import CelebA
 
 from anonymize.errors import SetupError
+from anonymize.layouts.dataset import DataSet
 from anonymize.media.find import PHOTO_SUFFIXES
 
 USUAL_PARENTS = (".", "data", "datasets", "~", "~/data", "~/datasets", "/kaggle/input")
@@ -68,10 +69,14 @@ def celeba_photos(root: Path, identities: Path | None) -> dict[Path, int]:
     return {photos[stem]: people[stem] for stem in sorted(photos, key=lambda stem: (people[stem], stem))}
 
 
-def folder_photos(root: Path) -> dict[Path, int]:
-    """The photos under each `PERSON/` folder, with people numbered from 1."""
+def folder_photos(root: Path, labels: Path | None = None) -> dict[Path, int]:
+    """The photos under each `PERSON/` folder, or those of each subject in `labels`, with people numbered from 1."""
     people: dict[str, int] = {}
     owners = ((path, path.parts[len(root.parts)]) for path in photos_in(root) if path.parent != root)
+    if labels:
+        data = DataSet(root, labels=labels)
+        subjects = ((root / path, data.facts(path).subject) for path in data.media())
+        owners = ((path, who) for path, who in subjects if who and path.suffix.lower() in PHOTO_SUFFIXES)
     photos = {path: people.setdefault(person, len(people) + 1) for path, person in owners}
     if len(people) < 2:
         raise SetupError(

@@ -78,7 +78,7 @@ def test_no_tensor_of_a_network_strays(kind):
 def test_no_tensor_of_warping_and_blending_strays():
     pipeline = Pipeline(Method.GAN, False, Cpu(), None)
     (landmarks,) = pipeline.outliner.place([PHOTO], [pipeline.find([PHOTO])[0][0].five])
-    chips = pipeline.synthesiser._cut([Sitter(PHOTO, landmarks.points, "a")] * 2)
+    chips, *_ = pipeline.synthesiser._cut([Sitter(PHOTO, landmarks.points, "a")] * 2)
     with DevicesUsed() as used:
         blend(Meta("meta"), chips, [chip.pixels for chip in chips])
     assert used.seen == {"meta"}

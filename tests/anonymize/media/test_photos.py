@@ -1,4 +1,8 @@
+import io
+
+import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import ExifTags, Image, ImageOps, ImageSequence, PngImagePlugin
 from portraits import change_in_face, landscape, portrait
@@ -88,3 +92,65 @@ def test_a_huge_photo_is_refused_unread(tmp_path, out, options):
     (tmp_path / "a.pgm").write_bytes(b"P5 50000 50000 255\n")
     (outcome,) = anonymize_folder(tmp_path / "a.pgm", out, options).undelivered
     assert "past the limit" in outcome.reason
+
+
+def deep_portrait(channels):
+    samples = np.asarray(portrait().convert("RGBA"), np.uint16)[..., :channels] * 256
+    return samples + np.random.default_rng(0).integers(0, 256, samples.shape, np.uint16)
+
+
+@pytest.mark.parametrize(
+    ("name", "channels"), [("a.png", 3), ("a.png", 4), ("a.tif", 3), ("a.ppm", 3), ("a.png", 1), ("a.pgm", 1)]
+)
+def test_sixteen_bits_are_kept_exactly_away_from_the_face(tmp_path, out, options, name, channels):
+    cv2.imwrite(tmp_path / name, deep_portrait(channels)[..., [2, 1, 0, 3][:channels] if channels > 1 else 0])
+    assert anonymize_folder(tmp_path / name, out, options).replaced == 1
+    before, after = (cv2.imread(folder / name, cv2.IMREAD_UNCHANGED) for folder in (tmp_path, out))
+    assert np.array_equal(before[200:], after[200:])
+    assert np.abs(before[80:140, 100:160] / 257 - after[80:140, 100:160] / 257).mean() > 6
+
+
+def test_a_ten_bit_heic_stays_ten_bits(tmp_path, out, options):
+    pillow_heif.from_bytes("RGB;16", (256, 256), deep_portrait(3).tobytes()).save(tmp_path / "a.heic", quality=90)
+    anonymize_folder(tmp_path / "a.heic", out, options)
+    with Image.open(out / "a.heic") as output:
+        assert output.info["bit_depth"] == 10
+        assert change_in_face(portrait(), output) > 8
+        assert np.abs(np.asarray(output, int) - portrait())[200:].mean() < 4
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "settings"),
+    [
+        *[(name, "RGB", {}) for name in ("a.png", "a.bmp", "a.tif", "a.gif")],
+        *[("a.png", mode, {}) for mode in ("P", "L", "LA", "RGBA")],
+        *[(name, "P", {"transparency": 0}) for name in ("a.png", "a.gif")],
+        ("a.webp", "RGB", {"lossless": True}),
+    ],
+)
+def test_a_lossless_file_is_identical_away_from_the_face(through, tmp_path, name, mode, settings):
+    image = portrait().quantize() if mode == "P" else portrait().convert(mode)
+    with through(image, name, **settings) as output, Image.open(tmp_path / name) as source:
+        assert output.mode == source.mode
+        before, after = (np.asarray(each.convert("RGBA"))[200:] for each in (source, output))
+        assert np.array_equal(before * (before[..., 3:] > 0), after * (after[..., 3:] > 0))
+        assert change_in_face(source, output) > 8
+
+
+@pytest.mark.parametrize("name", ["A.JPG", "really a jpeg.png", "no extension"])
+def test_the_content_decides_the_format(through, name):
+    with through(portrait(), name, format="JPEG", progressive=True) as output:
+        assert (output.format, output.info["progressive"]) == ("JPEG", 1)
+        assert change_in_face(portrait(), output) > 8
+
+
+def test_thumbnails_and_a_trailing_video_are_dropped(tmp_path, out, options):
+    portrait().save(small := io.BytesIO(), "JPEG")
+    segment = b"Photoshop 3.0\0" + b"8BIM\x04\x0c\0\0" + len(small.getvalue()).to_bytes(4) + small.getvalue()
+    portrait().save(tmp_path / "a.jpg", extra=b"\xff\xed" + (len(segment) + 2).to_bytes(2) + segment)
+    (tmp_path / "a.jpg").write_bytes((tmp_path / "a.jpg").read_bytes() + b"\0\0\0\x18ftypmp42" + small.getvalue())
+    portrait().save(tmp_path / "b.heic", thumbnails=[128])
+    for name in ("a.jpg", "b.heic"):
+        assert anonymize_folder(tmp_path / name, out, options).replaced == 1
+    assert [(folder / "a.jpg").read_bytes().count(b"\xff\xd8\xff") for folder in (tmp_path, out)] == [3, 1]
+    assert [len(pillow_heif.open_heif(folder / "b.heic").info["thumbnails"]) for folder in (tmp_path, out)] == [1, 0]

@@ -7,11 +7,10 @@ from anonymize.devices.cpu import Cpu
 from anonymize.devices.cuda import Cuda
 from anonymize.faces.align import CHIP, to_chip, transform
 from anonymize.faces.warp import warp
-from anonymize.nets.generator import CONDITION
 from anonymize.nets.kinds import Kind
 from anonymize.nets.weights import read_weights
 from anonymize.replace.blend import MAX_GRAIN, Chip, blend
-from anonymize.replace.guides import PEN, SHAPE_CODE, ShapeBasis, distance_to_outline
+from anonymize.replace.guides import MEASURED, PEN, SHAPE_CODE, ShapeBasis, distance_to_outline
 from anonymize.replace.pseudonyms import draw_pseudonym
 
 POINTS = points_of(shapes_in(portrait())[0])
@@ -25,9 +24,10 @@ def chip_of(photo, points):
 
 def test_the_generator_cannot_see_the_face():
     chip, generator = chip_of(np.asarray(portrait()), POINTS), Cuda("cpu").load(read_weights(Kind.GENERATOR))
+    told = read_weights(Kind.GENERATOR).tensors["net.style.0.weight"].shape[1] - MEASURED
     inverted = chip.pixels.copy()
     inverted[40:56, 36:56] = inverted[40:56, 36:56][::-1, ::-1]  # An eye, upside down: the same light.
-    guides = chip.distance, PEN.draw(transform(chip.matrix, POINTS)).astype(np.float32), np.zeros(CONDITION, np.float32)
+    guides = chip.distance, PEN.draw(transform(chip.matrix, POINTS)).astype(np.float32), np.zeros(told, np.float32)
     ((first, second),) = generator(np.stack([chip.pixels, inverted]), *(np.stack([g, g]) for g in guides))
     assert np.abs(chip.pixels.astype(int) - inverted).max() > 80
     assert np.abs(first - second).max() < 5

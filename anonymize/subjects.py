@@ -1,0 +1,54 @@
+"""Settle a data set's subject on one pseudonym. Every worker does it from the same files, so all agree."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from anonymize.faces.finds import SURE
+from anonymize.faces.hints import Hint
+from anonymize.key import Key
+from anonymize.media.find import VIDEO_SUFFIXES, suffix_of
+from anonymize.media.photos import read_photo
+from anonymize.options import Method
+from anonymize.pipeline import Frame, Pipeline
+from anonymize.replace.pseudonyms import draw_pseudonym
+from anonymize.replace.synthesise import Persona, Sitter
+lazy from anonymize.media.videos import open_video
+
+SETTLED_ON = 3  # faces
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    first_files: tuple[tuple[str, tuple[Hint, ...]], ...]
+
+
+def _openings(path: Path, hints: tuple[Hint, ...]) -> Iterator[Frame]:
+    """A photo, or a few early frames of a clip. A file that cannot be read is reported when its turn comes."""
+    with suppress(Exception):
+        if suffix_of(path.name) not in VIDEO_SUFFIXES:
+            yield Frame(read_photo(path).pictures[0].pixels, "", hints)
+            return
+        with open_video(path) as video:
+            for number, still in islice(enumerate(video.stills()), 0, 50, 10):
+                yield Frame(still.pixels(), "", [hint for hint in hints if hint.frame in (None, number)])
+
+
+def settle(folder: Path, pipeline: Pipeline, key: Key, subject: Subject | None) -> Persona | None:
+    """On faces that are alone or marked. If there are none, on the largest in the first frame that has one."""
+    if subject is None or pipeline.method is not Method.GAN:
+        return None
+    name, certain, guessed = f"subject {subject.name}", list[Sitter](), list[Sitter]()
+    for frame in (frame for path, hints in subject.first_files for frame in _openings(folder / path, hints)):
+        (faces,) = pipeline.look([frame])
+        if (face := pipeline.subject_among(faces)) and face.points is not None:
+            alone = face.marked or sum(other.find.score >= SURE for other in faces) == 1
+            (certain if alone else guessed).append(Sitter(frame.pixels, face.points, name).cropped())
+        if len(certain) == SETTLED_ON:
+            break
+    if sitters := certain or guessed[:1]:
+        return pipeline.synthesiser.settle(sitters, key)
+    return Persona(draw_pseudonym(key, name, 0))
