@@ -43,6 +43,13 @@ def correlation(a: Array, b: Array) -> Figure:
     return _figure(math.tanh(z), math.tanh(z - reach), math.tanh(z + reach), len(a))
 
 
+def area_under_curve(positives: Array, negatives: Array) -> float:
+    """In percent: how often a positive scores above a negative. A tie counts half."""
+    ordered = np.sort(negatives)
+    below = np.searchsorted(ordered, positives, "left") + np.searchsorted(ordered, positives, "right")
+    return float(50 * below.mean() / len(ordered))
+
+
 def jackknifed(statistic: Callable[[Array, Array], float], a: Array, b: Array) -> Figure:
     """Of paired rows. The interval comes from leaving out each fifth in turn, with Student's t for five."""
     if len(a) < 10:

@@ -15,7 +15,8 @@ PHOTO_SUFFIXES = frozenset(
 VIDEO_SUFFIXES = frozenset(".mp4 .m4v .3gp .mov .avi .mkv .webm".split())
 MEDIA_SUFFIXES = PHOTO_SUFFIXES | VIDEO_SUFFIXES
 UNREADABLE_FOLDER, BROKEN_LINK = "the folder cannot be read", "a broken link"
-THUMBNAIL_CACHES = frozenset({"thumbs.db", "ehthumbs.db", "ehthumbs_vista.db"})
+THUMBNAILS = "it may hold small copies of photos"
+_THUMBNAIL_CACHES = frozenset({"thumbs.db", "ehthumbs.db", "ehthumbs_vista.db"})
 _UNSUPPORTED = {
     **dict.fromkeys(
         ".mpg .mpeg .wmv .mts .m2ts .flv .ogv".split(), "this video format is not supported: export it as MP4"
@@ -84,8 +85,8 @@ def _classify(path: str, status: os.stat_result) -> Source | Outcome:
         return Outcome(path, Status.FAILED, "not a regular file")
     if name.startswith("._"):
         return Outcome(path, Status.SKIPPED, "macOS metadata")
-    if name.lower() in THUMBNAIL_CACHES or suffix_of(name) == ".xmp":
-        return Outcome(path, Status.SKIPPED, "it may hold small copies of photos")
+    if name.lower() in _THUMBNAIL_CACHES or suffix_of(name) == ".xmp":
+        return Outcome(path, Status.SKIPPED, THUMBNAILS)
     if reason := _UNSUPPORTED.get(suffix_of(name)):
         return Outcome(path, Status.FAILED, reason)
     return Source(path, status.st_size, status.st_mtime_ns)

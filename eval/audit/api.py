@@ -8,11 +8,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from anonymize.arrays import Array
 from anonymize.errors import SetupError
+from anonymize.layouts.dataset import DataSet
+from anonymize.names import read_mapping
 from anonymize.outcomes import Status
 from anonymize.places import inside
 from eval.audit.attacks import FALSE_ACCEPTS
-from eval.audit.examine import RECOGNISABLE, UNCHANGED, Examiner
+from eval.audit.clips import first_frame
+from eval.audit.examine import RECOGNISABLE, Examiner
 from eval.audit.figures import figures_of
 from eval.audit.options import AuditOptions
 from eval.audit.page import write_page
@@ -20,7 +24,7 @@ from eval.audit.pairing import Tree
 from eval.audit.ratings import read_ratings, write_rating_page
 from eval.audit.survey import survey
 from eval.audit.verdict import Tally, verdict_of
-from eval.audit.versions import BASELINES, BLANKED, ORIGINAL, OUTPUT
+from eval.audit.versions import BASELINES, BLANKED, ORIGINAL, OUTPUT, UNCHANGED
 from eval.judges.panel import Panel, convene
 
 FORMAT = 1
@@ -40,12 +44,15 @@ def audit(
     """
     raw, out, folder = Path(raw).resolve(), Path(out).resolve(), Path(report).resolve()
     _check_places(raw, out, folder, options)
-    ratings, originals, outputs = read_ratings(folder, options.ratings), Tree(raw, folder), Tree(out, folder)
+    ratings, mapping = read_ratings(folder, options.ratings), read_mapping(options.mapping) if options.mapping else None
+    originals, outputs = Tree(DataSet(raw, folder, options.layout, options.labels), mapping), Tree(DataSet(out, folder))
     for tree, place in ((originals, raw), (outputs, out)):
         if not (tree.paths or tree.others):
             raise SetupError(f"{place} holds no files.")
     panel = convene(options.models, options.device)
-    examiner = Examiner(panel, originals, outputs, {name: Tree(path, folder) for name, path in options.compare.items()})
+    rivals = {name: Tree(DataSet(path, folder)) for name, path in options.compare.items()}
+    consenting = _consenting(options.keep, panel) if options.keep else None
+    examiner = Examiner(panel, originals, outputs, rivals, consenting, options.keep_audio)
     tally = Tally(panel.recognisers)
     for finding in survey(examiner, options.sample, progress=progress):
         tally.add(finding)
@@ -66,6 +73,23 @@ def audit(
     return result
 
 
+def _consenting(folder: Path, panel: Panel) -> Array:
+    if not panel.recognisers:
+        raise SetupError(f"--keep needs a recogniser. {next(iter(panel.remedies.values()))}")
+    faces = []
+    for path in DataSet(folder).media():
+        try:
+            photo = first_frame(folder / path)
+        except Exception as error:  # Decoders raise all kinds on damaged files.
+            raise SetupError(f"The consent photo {folder / path} cannot be read: {error}") from error
+        if len(found := [face for face in panel.finders.faces(photo) if face.certain]) != 1:
+            raise SetupError(f"The consent photo {folder / path} must show one face alone. {len(found)} were found.")
+        faces.append((photo, found[0]))
+    if not faces:
+        raise SetupError(f"--keep needs a folder of consent photos, and {folder} holds none.")
+    return panel.recognisers[0].embed(faces)
+
+
 def _report(tally: Tally, panel: Panel, raw: Tree, options: AuditOptions) -> dict[str, Any]:
     versions, people = figures_of(tally.sample, panel)
     output = versions.get(OUTPUT, {"attacks": {}})
@@ -75,6 +99,8 @@ def _report(tally: Tally, panel: Panel, raw: Tree, options: AuditOptions) -> dic
     return {
         "files": tally.files,
         "faces": tally.faces,
+        "kept": tally.kept,
+        "layout": raw.data.layout.name,
         "leaks": tally.leaks(raw),
         "doubts": tally.doubts(raw),
         "unchecked": sorted(tally.unchecked, key=lambda row: row["path"]),

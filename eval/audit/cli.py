@@ -6,13 +6,11 @@ from typing import Any
 
 import click
 
-from anonymize.errors import SetupError
-from anonymize.usage import printable
+from anonymize.usage import CONTEXT, PATH, data_set_options, device_option, explained, printable, version_option
 from eval.audit.options import AuditOptions
 lazy from eval.audit.api import audit
 
 SHOWN = 20
-_PATH = click.Path(path_type=Path)
 
 
 def _named(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -22,12 +20,12 @@ def _named(_context: click.Context, _option: click.Parameter, values: tuple[str,
     return dict(pairs)
 
 
-@click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
-@click.argument("raw", type=_PATH)
-@click.argument("out", type=_PATH)
-@click.option("--report", type=_PATH, required=True, metavar="DIR", help="Where report.html and report.json go.")
+@click.command(context_settings=CONTEXT)
+@click.argument("raw", type=PATH)
+@click.argument("out", type=PATH)
+@click.option("--report", type=PATH, required=True, metavar="DIR", help="Where report.html and report.json go.")
 @click.option(
-    "--models", type=_PATH, metavar="DIR", help="Holds facenet.pt and dlib's .dat files. Else they are downloaded."
+    "--models", type=PATH, metavar="DIR", help="Holds facenet.pt and dlib's .dat files. Else they are downloaded."
 )
 @click.option(
     "--max-match",
@@ -39,13 +37,13 @@ def _named(_context: click.Context, _option: click.Parameter, values: tuple[str,
 @click.option(
     "--compare", multiple=True, callback=_named, metavar="NAME=DIR", help="Another tool's output. May be repeated."
 )
-@click.option("--quarantine", type=_PATH, metavar="DIR", help="Move the leaking files here.")
+@click.option("--quarantine", type=PATH, metavar="DIR", help="Move the leaking files here.")
 @click.option("--show-originals", is_flag=True, help="Show each listed file beside its original on the page.")
 @click.option(
     "--rating-page", is_flag=True, help="Also write rating.html, on which people score faces blind. It shows originals."
 )
 @click.option(
-    "--ratings", type=_PATH, multiple=True, metavar="FILE", help="Scores saved from that page. May be repeated."
+    "--ratings", type=PATH, multiple=True, metavar="FILE", help="Scores saved from that page. May be repeated."
 )
 @click.option(
     "--sample",
@@ -53,19 +51,19 @@ def _named(_context: click.Context, _option: click.Parameter, values: tuple[str,
     default=AuditOptions.sample,
     help="Files for the tables of figures. Every file is checked for leaks.",
 )
-@click.option("--device", default="auto", help="cpu, cuda or cuda:N. auto takes CUDA when there is one.")
-@click.version_option(package_name="face-anonymizer")
+@data_set_options
+@click.option("--mapping", type=PATH, metavar="FILE", help="What anonymize --rename wrote for OUT.")
+@click.option("--keep", type=PATH, metavar="DIR", help="Consent photos of people who may be left as they are.")
+@click.option("--keep-audio", is_flag=True, help="A sound track is no leak.")
+@device_option
+@version_option
 def main(raw: Path, out: Path, report: Path, **options: Any) -> None:
     """Check whether the people in RAW can still be recognised in OUT, which any anonymizer may have written.
 
     Exits with 0 on a pass, 1 on a fail or an inconclusive audit, and 2 when the audit cannot start.
     """
-    try:
+    with explained():
         result = audit(raw, out, report, AuditOptions(**options), progress=True)
-    except SetupError as error:
-        raise click.UsageError(str(error)) from error
-    except OSError as error:
-        raise click.ClickException(str(error)) from error
     for title, rows in (("unchecked", result["unchecked"]), ("leak", result["leaks"])):
         for row in rows[:SHOWN]:
             click.echo(printable(f"{title}: {row['path']}: {row['reason']}"))

@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 
 from anonymize.arrays import Array, Pixels, Points
-from anonymize.media.photos import read_photo
-from eval.audit.metadata import metadata_in
+from anonymize.errors import FileError
+from eval.audit.clips import STRIDE, Seen, first_frame, frames_of, frames_with_faces
+from eval.audit.metadata import is_video, metadata_in, metadata_in_video
 from eval.audit.pairing import Pair, Tree, glance, laid_over, same_scene
 from eval.audit.versions import BASELINES, BLANKED, ORIGINAL, OUTPUT, background_kept, blanked, obscured, sameness
 from eval.judges.finders import Face
 from eval.judges.panel import Panel
 
-UNCHANGED = 0.96  # `sameness` from which a face was left as it was
 RECOGNISABLE = 40  # Pixels. Recognisers take any two smaller faces for one person.
 
 
@@ -47,11 +47,8 @@ class Finding:
     faces: list[Likeness] = field(default_factory=list)
     looks: dict[str, Look] = field(default_factory=dict)  # for each version, if this file is in the sample
     stray: Array | None = None  # The output's glance, if its original is not known.
+    kept: int = 0  # faces of people who consented
     trouble: str = ""  # Why it could not be checked.
-
-
-def frames_of(path: Path) -> list[Pixels]:
-    return [picture.pixels for picture in read_photo(path).pictures]
 
 
 @dataclass(frozen=True)
@@ -60,41 +57,57 @@ class Examiner:
     raw: Tree
     out: Tree
     rivals: Mapping[str, Tree]
+    consenting: Array | None = None  # The first recogniser's embeddings of those who may be left as they are.
+    keep_audio: bool = False
 
     def examine(self, pair: Pair, *, sampled: bool) -> Finding:
         """Raises what a decoder raises."""
-        outputs = frames_of(self.out.root / pair.output)
-        finding = Finding(pair, metadata_in(self.out.root / pair.output))
-        originals = frames_of(self.raw.root / pair.original) if pair.original else []
-        if not originals or not self._made_from(outputs[0], originals[0]):
-            finding.stray = glance(outputs[0])
-            if any(face.certain for frame in outputs for face in self.panel.finders.faces(frame)):
+        path, finders = self.out.root / pair.output, self.panel.finders
+        first, video = first_frame(path), is_video(path)
+        finding = Finding(pair, metadata_in_video(path, keep_audio=self.keep_audio) if video else metadata_in(path))
+        if not pair.original or not self._made_from(first, first_frame(self.raw.root / pair.original)):
+            finding.stray = glance(first)
+            frames = islice(frames_of(path), 0, None, STRIDE if video else 1)
+            if any(face.certain for frame in frames for face in finders.faces(frame)):
                 finding.trouble = "it shows a face, and no original was found to compare it with"
             return finding
-        if len(outputs) > len(originals):
-            finding.trouble = f"it has {len(outputs)} frames, and its original only {len(originals)}"
-        for number, (original, frame) in enumerate(zip(originals, outputs, strict=False)):
-            output, faces = laid_over(frame, original), self.panel.finders.faces(original)
-            main = faces[0] if faces and faces[0].certain and faces[0].size >= RECOGNISABLE else None
-            if main and sampled and number == 0:
-                finding.looks = self._looks(self.versions(pair, original, output, main), faces)
-            for face in faces:
-                known = finding.looks if face is main and number == 0 else {}
-                where = "at x {:.0f}, y {:.0f}".format(*face.centre) + f" of frame {number + 1}" * (len(outputs) > 1)
-                scores = self._scores(original, output, face, known)
-                finding.faces.append(Likeness(where, face.certain, sameness(original, output, face), scores))
+        try:
+            for seen in frames_with_faces(self.raw.root / pair.original, path, finders, video=video):
+                self._compare(finding, seen, sampled=sampled and not finding.looks, framed=video or seen.number > 0)
+        except FileError as error:
+            finding.trouble = str(error)
         return finding
+
+    def _compare(self, finding: Finding, seen: Seen, *, sampled: bool, framed: bool) -> None:
+        original, output = seen.original, seen.output
+        faces = [face for face in seen.faces if not self._consents(original, face)]
+        finding.kept += len(seen.faces) - len(faces)
+        main, looks = faces[0] if faces and faces[0].certain and faces[0].size >= RECOGNISABLE else None, {}
+        if main and sampled:
+            finding.looks = looks = self._looks(self.versions(finding.pair, seen, main), faces)
+        for face in faces:
+            where = "at x {:.0f}, y {:.0f}".format(*face.centre) + f" of frame {seen.number + 1}" * framed
+            scores = self._scores(original, output, face, looks if face is main else {})
+            finding.faces.append(Likeness(where, face.certain, sameness(original, output, face), scores))
+
+    def _consents(self, original: Pixels, face: Face) -> bool:
+        if self.consenting is None or face.size < RECOGNISABLE:
+            return False
+        judge = self.panel.recognisers[0]
+        return bool(judge.scores(judge.embed([(original, face)]), self.consenting).max() > judge.strict(1))
 
     def _made_from(self, output: Pixels, original: Pixels) -> bool:
         """A close-up whose face was covered looks nothing like its original, and is still its output."""
         return same_scene(output, original) or (output.shape == original.shape and not self.panel.finders.faces(output))
 
-    def versions(self, pair: Pair, original: Pixels, output: Pixels, face: Face) -> dict[str, Pixels]:
-        versions = {ORIGINAL: original, OUTPUT: output, BLANKED: blanked(original, face)}
+    def versions(self, pair: Pair, seen: Seen, face: Face) -> dict[str, Pixels]:
+        original = seen.original
+        versions = {ORIGINAL: original, OUTPUT: seen.output, BLANKED: blanked(original, face)}
         versions |= {name: obscured(original, face, method) for name, method in BASELINES.items()}
         for name, tree in self.rivals.items():
             if path := tree.namesake(f"{pair.original}"):
-                versions[name] = laid_over(frames_of(tree.root / path)[0], original)
+                for frame in islice(frames_of(tree.root / path), seen.number, seen.number + 1):
+                    versions[name] = laid_over(frame, original)
         return versions
 
     def _looks(self, versions: Mapping[str, Pixels], faces: Sequence[Face]) -> dict[str, Look]:

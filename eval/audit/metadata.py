@@ -1,12 +1,14 @@
-"""What a photo file holds beside the pixels that it shows."""
+"""What a photo or video file holds beside the pixels that it shows."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.ExifTags import IFD
+
+from anonymize.media.videos import open_video
 
 # Tags that only say how to read or show the pixels.
 _LAYOUT = re.compile(
@@ -21,6 +23,10 @@ _NAMED = {
     "comment": "a comment",
     "metadata": "other metadata",
 }
+_TRACKS = {"audio": "a sound track", "video": "cover art or a second video", "subtitle": "subtitles"}
+_PLAIN_TAGS = set(
+    "major_brand minor_version compatible_brands encoder software duration language handler_name vendor_id".split()
+)
 _PLAIN_SEGMENTS = (b"JFIF\0", b"ICC_PROFILE", b"Adobe", b"Exif", b"MPF", b"Photoshop", b"http://ns.adobe.com/xap")
 
 
@@ -62,6 +68,27 @@ def _hidden(image: Image.Image, path: Path) -> Iterator[str]:
         unseen = np.asarray(image.convert("L"))[np.asarray(image.getchannel("A")) == 0]
         if unseen.size > 1000 and len(np.unique(unseen)) > 32 and image.format != "WEBP":  # WebP makes some up.
             yield "a picture under its transparent area"
+
+
+def is_video(path: Path) -> bool:
+    """Of a file that is known to be a photo or a video."""
+    try:
+        Image.open(path).close()
+    except UnidentifiedImageError:
+        return True
+    return False
+
+
+def metadata_in_video(path: Path, *, keep_audio: bool) -> list[str]:
+    with open_video(path) as video:
+        streams = list(video.container.streams)
+        found = [_TRACKS.get(s.type, "a data track") for s in streams if s is not video.stream]
+        tags = {tag.lower() for owner in (video.container.metadata, *(s.metadata for s in streams)) for tag in owner}
+    if telling := sorted(tags - _PLAIN_TAGS):
+        found.append(
+            "a GPS position" if any("location" in tag for tag in telling) else f"tags ({', '.join(telling[:4])})"
+        )
+    return [kind for kind in dict.fromkeys(found) if not (keep_audio and kind == _TRACKS["audio"])]
 
 
 def metadata_in(path: Path) -> list[str]:

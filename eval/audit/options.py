@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from anonymize.options import LayoutName, coerce
+
 
 @dataclass(frozen=True, kw_only=True)
 class AuditOptions:
@@ -18,10 +20,13 @@ class AuditOptions:
     ratings: Sequence[Path] = ()
     sample: int = 3000
     device: str = "auto"
+    layout: LayoutName | None = None
+    labels: Path | None = None
+    mapping: Path | None = None
+    keep: Path | None = None
+    keep_audio: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("models", "quarantine"):
-            if (value := getattr(self, name)) is not None:
-                object.__setattr__(self, name, Path(value))
+        coerce(self, layout=LayoutName, **dict.fromkeys(("models", "quarantine", "labels", "mapping", "keep"), Path))
         object.__setattr__(self, "compare", {name: Path(folder) for name, folder in self.compare.items()})
         object.__setattr__(self, "ratings", tuple(map(Path, self.ratings)))

@@ -7,7 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from eval.audit.examine import Examiner, frames_of
+from eval.audit.clips import first_frame
+from eval.audit.examine import Examiner
 from eval.audit.pairing import Pair, laid_over
 from eval.audit.verdict import TITLES
 from eval.audit.versions import OUTPUT
@@ -18,8 +19,8 @@ HEIGHT = 180
 
 
 def _side_by_side(examiner: Examiner, pair: Pair) -> str:
-    original = frames_of(examiner.raw.root / f"{pair.original}")[0]
-    both = np.hstack([original, laid_over(frames_of(examiner.out.root / pair.output)[0], original)])
+    original = first_frame(examiner.raw.root / f"{pair.original}")
+    both = np.hstack([original, laid_over(first_frame(examiner.out.root / pair.output), original)])
     return embedded(
         cv2.resize(both, (max(HEIGHT * both.shape[1] // len(both), 1), HEIGHT), interpolation=cv2.INTER_AREA)
     )

@@ -1,17 +1,17 @@
 """Say which original each output was made from: by its name, and failing that by its look."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import batched
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 import cv2
 import numpy as np
 
 from anonymize.arrays import Array, Pixels
-from anonymize.media.find import Source, find_sources
-from anonymize.outcomes import Outcome
+from anonymize.layouts.dataset import DataSet
+from anonymize.media.find import MEDIA_SUFFIXES, suffix_of
 
 SAME_SCENE = 0.5  # Two glances that correlate less than this are not of one photo, even if a face fills it.
 SAME_PHOTO = 0.9  # With no name to go by, they must correlate this well.
@@ -22,25 +22,26 @@ GLANCE = 16
 class Pair:
     output: str
     original: str | None
-
-    @property
-    def person(self) -> str | None:
-        folder, slash, _ = (self.original or "").partition("/")
-        return folder if slash else None
+    person: str | None = None
 
 
 class Tree:
     """The files under a folder, to be looked up by a name that an anonymizer may have changed a little."""
 
-    def __init__(self, root: Path, apart_from: Path) -> None:
-        found = list(find_sources(root, apart_from))
-        self.root = root if root.is_dir() else root.parent
-        self.paths = dict.fromkeys(item.path for item in found if isinstance(item, Source))
-        self.others = [item for item in found if isinstance(item, Outcome)]
-        self._stems = {_stem(path): path for path in self.paths}
+    def __init__(self, data: DataSet, mapping: Mapping[str, str] | None = None) -> None:
+        """`mapping` leads from the names that `anonymize --rename` gave to those here."""
+        self.data, self.root, self.paths, self.others = data, data.root, data.sources, data.others
+        self._mapping = mapping or {}
+        self._stems = {_stem(path): path for path in self.paths if suffix_of(path) in MEDIA_SUFFIXES}
 
     def namesake(self, path: str) -> str | None:
+        path = self._mapping.get(path, path)
         return path if path in self.paths else self._stems.get(_stem(path))
+
+    def pair(self, output: str, original: str | None) -> Pair:
+        """Without labels, each top folder may be a person."""
+        folder, slash, _ = (original or "").partition("/")
+        return Pair(output, original, (original and self.data.facts(original).subject) or (folder if slash else None))
 
 
 def _stem(path: str) -> str:
@@ -50,7 +51,7 @@ def _stem(path: str) -> str:
 
 def pairs_by_name(raw: Tree, outputs: Iterable[str]) -> list[Pair]:
     """Shuffled, always the same way, with each person's files together. Any start of it is a fair sample."""
-    pairs = [Pair(path, raw.namesake(path)) for path in outputs]
+    pairs = [raw.pair(path, raw.namesake(path)) for path in outputs]
     return sorted(pairs, key=lambda pair: (_shuffled(pair.person or pair.output), _shuffled(pair.output)))
 
 

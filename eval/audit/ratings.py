@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from anonymize.errors import SetupError
-from eval.audit.examine import Examiner, frames_of
+from eval.audit.clips import Seen, first_frame
+from eval.audit.examine import Examiner
 from eval.audit.pairing import Pair, laid_over
 from eval.audit.versions import BASELINES, ORIGINAL, OUTPUT
 from eval.rates import mean
@@ -39,12 +40,11 @@ def write_rating_page(folder: Path, examiner: Examiner, sample: Sequence[Pair]) 
     key = _read(folder / KEY, "items")["items"] if (folder / KEY).exists() else {}  # Earlier pages stay readable.
     names, items = [OUTPUT, ORIGINAL, *BASELINES, *examiner.rivals], defaultdict(list)
     for pair, name in zip(random.sample(sample, min(len(sample), EACH * len(names))), cycle(names)):
-        original = frames_of(examiner.raw.root / f"{pair.original}")[0]
-        output, face = (
-            laid_over(frames_of(examiner.out.root / pair.output)[0], original),
-            examiner.panel.finders.faces(original)[0],
-        )
-        if (version := examiner.versions(pair, original, output, face).get(name)) is not None:
+        original = first_frame(examiner.raw.root / f"{pair.original}")
+        output = laid_over(first_frame(examiner.out.root / pair.output), original)
+        for face in (faces := examiner.panel.finders.faces(original))[:1]:  # A clip may begin with nobody.
+            if (version := examiner.versions(pair, Seen(0, original, output, faces), face).get(name)) is None:
+                continue
             for question, photos in zip(QUESTIONS, ([version], [original, version]), strict=True):
                 key[item := secrets.token_hex(8)] = [name, question]
                 items[question].append({"id": item, "pictures": [embedded(face.head(photo)) for photo in photos]})

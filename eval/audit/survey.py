@@ -10,25 +10,23 @@ from tqdm import tqdm
 from anonymize.arrays import Array
 from anonymize.devices.base import worker_count
 from anonymize.errors import NotMediaError
-from anonymize.media.find import PHOTO_SUFFIXES
-from eval.audit.examine import Examiner, Finding, frames_of
+from anonymize.media.find import MEDIA_SUFFIXES, THUMBNAILS
+from eval.audit.clips import first_frame
+from eval.audit.examine import Examiner, Finding
 from eval.audit.pairing import Pair, glance, lookalikes, pairs_by_name
 
 TEXT = frozenset(".txt .csv .tsv .json .jsonl .md .xml .yaml .yml .toml .html .log".split())
-_CACHES = {"thumbs.db": "Windows' thumbnails", "ehthumbs.db": "Windows' thumbnails"}
 PER_PERSON = 30  # files in the sample, so that a few long recordings do not fill it
 
 
 def _examined(examiner: Examiner, pair: Pair, sampled: bool) -> Finding | None:
     """None for a text file."""
     name = PurePosixPath(pair.output.lower())
-    if kind := _CACHES.get(name.name) or ("XMP" if name.suffix == ".xmp" else None):
-        return Finding(pair, [kind])
     try:
         return examiner.examine(pair, sampled=sampled)
     except NotMediaError as error:
         plain = name.suffix in TEXT or name.name in (".ds_store", "license", "readme", ".gitignore", ".gitkeep")
-        trouble = str(error) if name.suffix in PHOTO_SUFFIXES else "it is neither a photo nor text"
+        trouble = str(error) if name.suffix in MEDIA_SUFFIXES else "it is not a photo, a video or text"
         return None if plain else Finding(pair, trouble=trouble)
     except Exception as error:  # noqa: BLE001  Decoders raise all kinds on damaged files.
         return Finding(pair, trouble=f"it or its original cannot be read: {' '.join(str(error).split())}")
@@ -53,10 +51,15 @@ def survey(examiner: Examiner, sample: int, *, progress: bool) -> Iterator[Findi
 
     def glanced(path: str) -> tuple[str, Array] | None:
         try:
-            return path, glance(frames_of(examiner.raw.root / path)[0])
+            return path, glance(first_frame(examiner.raw.root / path))
         except Exception:  # noqa: BLE001  What cannot be read is no output's original.
             return None
 
+    for other in examiner.out.others:
+        if other.reason == THUMBNAILS:
+            yield Finding(
+                Pair(other.path, None), ["XMP" if other.path.lower().endswith(".xmp") else "Windows' thumbnails"]
+            )
     try:
         for finding in filter(None, each(pairs, sample, "Examining") if pairs else ()):
             if finding.stray is None:
@@ -71,7 +74,7 @@ def survey(examiner: Examiner, sample: int, *, progress: bool) -> Iterator[Findi
             zip(strays, lookalikes([s.stray for s in strays if s.stray is not None], originals), strict=True)
         )
         yield from (stray for stray, source in sources if source is None)
-        if renamed := [Pair(stray.pair.output, source) for stray, source in sources if source]:
+        if renamed := [examiner.raw.pair(stray.pair.output, source) for stray, source in sources if source]:
             yield from filter(None, each(renamed, sample, "Examining renamed files"))
     finally:
         pool.shutdown(cancel_futures=True)

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from eval.audit.examine import UNCHANGED, Finding, Likeness
+from eval.audit.examine import Finding, Likeness
 from eval.audit.pairing import Tree
+from eval.audit.versions import UNCHANGED
 from eval.judges.recognisers import Recogniser
 from eval.rates import rate
 
@@ -22,6 +23,7 @@ class Tally:
     recognisers: Sequence[Recogniser]
     files: int = 0
     faces: int = 0
+    kept: int = 0
     sample: list[Finding] = field(default_factory=list)
     suspects: list[Finding] = field(default_factory=list)
     unchecked: list[dict[str, str]] = field(default_factory=list)
@@ -30,6 +32,7 @@ class Tally:
 
     def add(self, finding: Finding) -> None:
         self.files += 1
+        self.kept += finding.kept
         if finding.looks:
             self.sample.append(finding)
         if finding.trouble:
@@ -115,11 +118,14 @@ def verdict_of(report: dict[str, Any]) -> tuple[str, list[str]]:
     gaps = []
     if not report["matches"]:
         gaps.append("No independent face recogniser could be loaded, so nobody tried to recognise the faces.")
-    elif not any(matches["faces"] for matches in report["matches"].values()):
+    elif not (report["kept"] or any(matches["faces"] for matches in report["matches"].values())):
         gaps.append("No face large enough to recognise was found in the originals of these files.")
     if report["unchecked"]:
         gaps.append(f"{_count(len(report['unchecked']), 'file', 'files')} could not be checked.")
     if failures or gaps:
         return "fail" if failures else "inconclusive", failures + gaps
     checked = f"{_count(report['files'], 'file', 'files')} with {_count(report['faces'], 'face', 'faces')}"
-    return "pass", [f"No leak was found in {checked}.", "Recognisers match no more faces than the limit allows."]
+    kept = [f"{_count(report['kept'], 'face was', 'faces were')} not examined, as --keep allows."] * bool(
+        report["kept"]
+    )
+    return "pass", [f"No leak was found in {checked}.", "Recognisers match no more faces than the limit allows.", *kept]

@@ -6,8 +6,9 @@ import click
 import torch
 
 from anonymize.devices.choice import device_name
-from eval.card import clues, fairness, labels, strangers
-from eval.judges.files import FACENET, MissingModelError
+from eval.card import clues, fairness, labels, motion, strangers, texture
+from eval.judges.finders import Finders
+from eval.judges.files import DLIB_LANDMARKS, FACENET, MissingModelError
 from eval.judges.recognisers import FaceNet
 from train_gan.data.pack import read_pack
 from train_gan.data.sources import celeba_photos
@@ -65,6 +66,26 @@ def _strangers(celeba: Path, models: Path | None, weights: Path | None, count: i
 def _clues(run: Path, count: int) -> None:
     records = sorted(read_pack(Run(run).pack("celeba")), key=lambda record: record.label)
     click.echo("\n".join(clues.clues(records[:count])))
+
+
+@main.command("texture", help=texture.__doc__)
+@click.argument("raw", type=_PATH)
+@click.argument("outputs", type=_PATH, nargs=-1, required=True)
+@_MODELS
+def _texture(raw: Path, outputs: tuple[Path, ...], models: Path | None) -> None:
+    facenet, finders = _facenet(models), Finders(DLIB_LANDMARKS.locate(models))
+    click.echo("\n".join(texture.texture(raw, {path.name: path for path in outputs}, finders, facenet)))
+
+
+@main.command("motion", help=motion.__doc__)
+@click.argument("raw", type=_PATH)
+@click.argument("out", type=_PATH)
+@_MODELS
+@click.option("--every", type=click.IntRange(1), default=1, help="FaceNet sees one face in so many.")
+def _motion(raw: Path, out: Path, models: Path | None, every: int) -> None:
+    facenet = _facenet(models)
+    for line in motion.motion(raw, out, Finders(DLIB_LANDMARKS.locate(models)), facenet, every):
+        click.echo(line)
 
 
 if __name__ == "__main__":

@@ -86,6 +86,17 @@ class Finders:
             key=lambda face: (not face.certain, np.hypot(*(face.centre - middle)) - face.size),
         )
 
+    def largest(self, photo: Pixels) -> Face | None:
+        """By HOG alone, which is quick, at the smallest size at which it finds one."""
+        for zoom in (side / min(photo.shape[:2]) for side in (240, 720)):
+            small = cv2.resize(
+                photo, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+            )
+            if boxes := self._by_hog(small):
+                box = max(boxes, key=lambda box: box[2] - box[0]) / zoom
+                return self._outlined(np.require(photo, requirements=["C", "W"]), Face(box, True, True))
+        return None
+
     def again(self, photo: Pixels, face: Face) -> Face | None:
         """HOG's own find of a face at the same place in another version of the photo."""
         left, top = (face.centre - 1.5 * face.size).clip(0).astype(int)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, mannwhitneyu
 
+from anonymize.layouts.dataset import DataSet
 from eval.audit.attacks import attack
 from eval.audit.examine import Finding, Likeness
 from eval.audit.pairing import Pair, Tree
@@ -42,7 +43,7 @@ def test_chance_matches_among_100_000_files_do_not_leak_and_one_real_leak_does(t
     scores[777] = 0.9
     for number, score in enumerate(scores.tolist()):
         tally.add(Finding(Pair(str(number), None), faces=[Likeness("here", True, 0.5, {"facenet": score})]))
-    nothing = Tree(tmp_path, tmp_path / "report")
+    nothing = Tree(DataSet(tmp_path))
     assert [leak["path"] for leak in tally.leaks(nothing)] == ["777"]
     assert 0 < len(tally.doubts(nothing)) < 30
 
