@@ -35,10 +35,17 @@ def _measured(lesson: Lesson, steps: int, seconds: float) -> Figures:
     return {"steps": steps, "minutes": seconds / 60} | lesson.eval().validate()
 
 
-def train(lesson: Lesson, checkpoint: Path, minutes: float, seed: int, log: Callable[[Figures], None]) -> Figures:
+def train(
+    lesson: Lesson,
+    checkpoint: Path,
+    minutes: float,
+    seed: int,
+    log: Callable[[Figures], None],
+    clock: Callable[[], float] = time.monotonic,
+) -> Figures:
     """Train until `minutes` have been spent, over all runs that shared this checkpoint, and for one step at least."""
     steps, seconds = restore(lesson, checkpoint) if checkpoint.exists() else (0, 0.0)
-    budget, started = max(team.agreed(minutes * 60), 1e-9), time.monotonic() - seconds
+    budget, started = max(team.agreed(minutes * 60), 1e-9), clock() - seconds
     record = lesson.recordable and lesson.device.type == "cuda" and team.size() == 1
     stepper, last = Stepper(record=record, seconds=min(budget / 30, 15)), 0.0
     figures: Figures = {}
@@ -50,7 +57,7 @@ def train(lesson: Lesson, checkpoint: Path, minutes: float, seed: int, log: Call
             stepper.forget()
             lesson.restock(rng)
             team.follow_leader(lesson.train().state_dict().values())
-            seconds = team.agreed(time.monotonic() - started)
+            seconds = team.agreed(clock() - started)
             stop = min(seconds + min(budget / 10 + 20, CHECKPOINT_SECONDS), budget)
             while seconds + last < stop or not history:
                 progress = min(seconds / budget, 1)
@@ -59,7 +66,7 @@ def train(lesson: Lesson, checkpoint: Path, minutes: float, seed: int, log: Call
                 taken, latest = stepper(partial(lesson.step, rng, steps, progress), settled=steps >= WARM_UP)
                 for name, value in _finite(latest, steps, checkpoint).items():
                     history[name].append(value)
-                now = team.agreed(time.monotonic() - started)
+                now = team.agreed(clock() - started)
                 steps, seconds, last = steps + taken, now, now - seconds
             _finite({"a weight": torch.stack([p.detach().sum() for p in lesson.parameters()]).sum()}, steps, checkpoint)
             if seconds + last >= budget:  # So that a rerun finds nothing left to do.

@@ -31,10 +31,11 @@ _UNUSED = (
 )
 
 
-def imagenet(name: str) -> State:
+def imagenet(name: str, *, whole: bool = False) -> State:
+    """Unless `whole`, without the last layers, which no network here uses."""
     try:
         with safe_open(hf_hub_download(BACKBONES[name], "model.safetensors"), "pt") as file:
-            return {key: file.get_tensor(key) for key in file.keys() if not key.startswith(_UNUSED)}  # noqa: SIM118
+            return {key: file.get_tensor(key) for key in file.keys() if whole or not key.startswith(_UNUSED)}  # noqa: SIM118
     except OSError as error:
         raise SetupError(f"{BACKBONES[name]} could not be fetched from the Hugging Face hub: {error}") from error
 

@@ -53,7 +53,7 @@ class DataSet:
             else:
                 self.others.append(item)
         self.layout = _layout(layout, list(self.sources))(self.root, self.sources)
-        self.table = labels and Table(labels, self.root, self.sources, columns)
+        self.table = Table(labels, self.root, self.sources, columns) if labels else None
         self.table_path = next((p for p in self.sources if self._is(p, labels)), None) if labels else None
 
     def _is(self, path: str, file: Path) -> bool:

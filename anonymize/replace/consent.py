@@ -7,8 +7,8 @@ import numpy as np
 from anonymize.arrays import Array, Pixels, Points
 from anonymize.faces.recognise import Recogniser
 
-CONFIDENT = 0.75  # docs/measurements.md has how often strangers reach it.
-LIKELY = 0.55  # Enough for one frame of a track whose frames are mostly confident.
+CONFIDENT = 0.88  # docs/measurements.md has how often strangers reach it.
+LIKELY = 0.75  # Enough for one frame of a track whose frames are mostly confident.
 MIN_SIZE = 56  # Recognisers take any two smaller faces for one person.
 
 

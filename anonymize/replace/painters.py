@@ -15,6 +15,7 @@ from anonymize.replace.blend import Chip, Patch, blend
 from anonymize.replace.detail import with_detail
 from anonymize.replace.guides import MEASURED, PEN, ShapeBasis, gaze_of
 from anonymize.replace.pseudonyms import Pseudonym
+from anonymize.replace.texture import with_traces
 
 _CHIP_IN_WHOLE = compose(resizing(CHIP / PORTRAIT[0], CHIP / PORTRAIT[1]), CHIP_IN_PORTRAIT)
 
@@ -41,7 +42,7 @@ class BlindPainter:
     def paint(self, chips: Sequence[Chip], traits: Array, pseudonyms: Sequence[Pseudonym]) -> list[Patch]:
         inputs = map(self._inputs, chips, traits, pseudonyms, strict=True)
         (generated,) = self.generator(*map(np.stack, zip(*inputs, strict=True)))
-        results = [_finished(chip.pixels, result) for chip, result in zip(chips, generated, strict=True)]
+        results = [_finished(chip.pixels, with_traces(chip, new)) for chip, new in zip(chips, generated, strict=True)]
         return blend(self.device, chips, with_detail(self.device, self.enlarger, chips, results))
 
     def _inputs(self, chip: Chip, traits: Array, pseudonym: Pseudonym) -> tuple[Array, ...]:

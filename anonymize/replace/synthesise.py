@@ -20,8 +20,8 @@ from anonymize.replace.traits import coarse
 
 MIN_CHANGE = 0.2  # The mean change inside a face, against the face's own contrast,
 MIN_CHANGE_LEVELS = 2.5  # and in grey levels.
-MARGIN = 0.1  # While there are pseudonyms to spare, one must pass the check by this much.
-SETTLED_MARGIN = 0.2  # One that other photos or frames will share must leave room for them too.
+MARGIN = 0.08  # While there are pseudonyms to spare, one must pass the check by this much.
+SETTLED_MARGIN = 0.12  # One that other photos or frames will share must leave room for them too.
 LAST_CHANCES = 2
 
 

@@ -15,7 +15,7 @@ from eval.judges.finders import Face
 ORIGINAL, OUTPUT, BLANKED = "original", "output", "blanked"
 BASELINES = {"blurred": Method.BLUR, "pixelated": Method.PIXELATE}
 SKIN = (170, 130, 110)
-UNCHANGED = 0.96  # `sameness` from which a face was left as it was
+UNCHANGED = 0.94  # `sameness` from which a face was left as it was
 NOTICEABLE = 16  # grey levels: more than saving a JPEG again changes
 
 

@@ -7,8 +7,8 @@ import torch
 
 from anonymize.devices.choice import device_name
 from eval.card import clues, fairness, labels, motion, strangers, texture
-from eval.judges.finders import Finders
 from eval.judges.files import DLIB_LANDMARKS, FACENET, MissingModelError
+from eval.judges.finders import Finders
 from eval.judges.recognisers import FaceNet
 from train_gan.data.pack import read_pack
 from train_gan.data.sources import celeba_photos

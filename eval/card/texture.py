@@ -13,18 +13,19 @@ from anonymize.layouts.facts import LIVE
 from eval.audit.attacks import Scores
 from eval.audit.clips import first_frame
 from eval.audit.pairing import Tree
+from eval.card.motion import MATCH
 from eval.judges.finders import Face, Finders
 from eval.judges.recognisers import FaceNet
 from eval.rates import area_under_curve
 
-FOLDS, RIDGE = 4, 0.1
+FOLDS, RIDGE, SIDE = 4, 0.1, 128
 _AROUND = ((0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0))
 
 
 def _histograms(photo: Pixels, face: Face) -> Array:
-    """Local binary patterns of Y, Cb and Cr, inside the face and at its own size."""
-    region = region_around(face.centre + 0.35 * face.size * np.array([(-1, -1), (1, 1)]), 0, photo.shape)
-    planes = cv2.cvtColor(photo[region], cv2.COLOR_RGB2YCrCb)
+    """Local binary patterns of Y, Cb and Cr inside the face."""
+    region = region_around(face.centre + 0.4 * face.size * np.array([(-1, -1), (1, 1)]), 0, photo.shape)
+    planes = cv2.cvtColor(cv2.resize(photo[region], (SIDE, SIDE), interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2YCrCb)
     height, width = len(middle := planes[1:-1, 1:-1]), middle.shape[1]
     codes = np.sum([(planes[y : y + height, x : x + width] >= middle) << n for n, (y, x) in enumerate(_AROUND)], 0)
     return np.sqrt(
@@ -58,9 +59,10 @@ def texture(raw: Path, outputs: Mapping[str, Path], finders: Finders, facenet: F
         np.array([f.label == LIVE for f in facts]),
         np.unique([f.subject for f in facts], return_inverse=True)[1],
     )
-    features, rows = np.array(patterns).swapaxes(0, 1), np.stack(embeddings, 1)
-    yield f"| Trained on, {len(facts):,} photos | AUC on real photos | Match their original | One subject's, cosine | Two subjects' |"
+    features, rows = np.stack(patterns, 1), np.stack(embeddings, 1)
+    yield f"| Trained on, {len(facts):,} photos | AUC | Match their original | Cosine in a subject | Between two |"
     yield "|---|---|---|---|---|"
+    folds = people % FOLDS == np.arange(FOLDS)[:, None]
     for name, taught, probes in zip(["originals", *trees], features, rows, strict=True):
         scores = _held_out_scores(taught, features[0], live, people % FOLDS)
         own, among, same = (
@@ -68,6 +70,6 @@ def texture(raw: Path, outputs: Mapping[str, Path], finders: Finders, facenet: F
             probes @ probes.T,
             people[:, None] == people,
         )
-        matched, fellows = own.own > own.threshold(facenet), among[same & ~np.eye(len(same), dtype=bool)]
-        auc = area_under_curve(scores[live], scores[~live])
+        matched, fellows = own.own > MATCH, among[same & ~np.eye(len(same), dtype=bool)]
+        auc = np.mean([area_under_curve(scores[fold & live], scores[fold & ~live]) for fold in folds])
         yield f"| {name} | {auc:.1f} | {100 * matched.mean():.1f}% | {fellows.mean():.2f} | {among[~same].mean():.2f} |"
