@@ -11,8 +11,6 @@ from pathlib import Path
 
 import click
 
-from benchmarks.photos import jpegs
-
 _API = "import anonymize, sys; anonymize.anonymize_folder(*sys.argv[1:3], anonymize.Options(key=sys.argv[3]))"
 _IN_MEMORY = """
 import anonymize, concurrent.futures, contextlib, os, pathlib, sys, PIL.Image
@@ -62,9 +60,9 @@ def run_ours(interface: str, photos: Path) -> Cost:
 
 
 def run_deface(deface: Path, photos: Path) -> Cost:
-    before = jpegs(photos)
+    before = sorted(photos.iterdir())
     cost = run([deface, "--backend", "onnxrt", *before])
-    for written in set(jpegs(photos)) - set(before):
+    for written in set(photos.iterdir()) - set(before):
         written.unlink()
     return cost
 

@@ -1,9 +1,9 @@
 """The first look: the one-stage detector over a pyramid of each photo, then a closer look at what it doubts."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import batched
+from itertools import batched, islice
 
 import cv2
 import numpy as np
@@ -38,10 +38,11 @@ class _View:
     smallest: float = 0
     largest: float = np.inf  # A larger find is a guess from part of a face. The next level sees it whole.
 
-    def place(self, find: Find) -> Find:
-        return replace(find, score=min(find.score, SURE) if find.size > self.largest else find.score).moved(
-            self.to_photo
-        )
+    def placed(self, finds: Iterable[Find]) -> Iterator[Find]:
+        for find in finds:
+            if find.size >= self.smallest:
+                score = min(find.score, SURE) if find.size > self.largest else find.score
+                yield replace(find, score=score).moved(self.to_photo)
 
 
 def _pyramid(number: int, photo: Pixels, full_size: int) -> Iterator[_View]:
@@ -70,29 +71,29 @@ def _tiles(length: int) -> list[tuple[int, int]]:
     return [(start, start + size) for start in np.linspace(0, length - size, count).astype(int).tolist()]
 
 
-def _decode(cells: Array, floor: float) -> list[Find]:
-    """(15, rows, columns) from the network => finds. Cells that agree on a box are averaged."""
+def _decode(cells: Array, floor: float) -> Iterator[Find]:
+    """(15, rows, columns) from the network => finds, strongest first. Cells that agree on a box are averaged."""
     if np.isnan(cells[0]).any():
         raise FileError("the detector overflowed, so a face may have been missed: try --device cpu")
     rows, columns = np.nonzero(cells[0] > np.log(floor / (1 - floor)))
     if not len(rows):
-        return []
+        return
     values = cells[:, rows, columns].T.astype(float)
     scores, sides = 1 / (1 + np.exp(-values[:, 0])), 32 * np.exp(values[:, 1:3].clip(-3, 3))
     origins = STRIDE * np.column_stack([columns, rows])
     points = origins[:, None] + values[:, 3:].reshape(-1, 6, 2) * np.sqrt(sides.prod(1))[:, None, None]
     boxes = np.hstack([points[:, 0] - sides / 2, points[:, 0] + sides / 2])
-    finds, waiting = [], np.argsort(-scores)
+    waiting = np.argsort(-scores)
     while len(waiting):
         overlap = overlaps(boxes[waiting[0]], boxes[waiting])
         votes = scores[voters := waiting[overlap > 0.55]] ** 2
         votes /= votes.sum()
-        finds.append(Find(votes @ boxes[voters], np.tensordot(votes, points[voters, 1:], 1), float(scores[waiting[0]])))
+        five = (votes @ points[voters, 1:].reshape(-1, 10)).reshape(5, 2)
+        yield Find(votes @ boxes[voters], five, float(scores[waiting[0]]))
         waiting = waiting[overlap <= 0.35]
-    return finds
 
 
-def _search(network: Network, views: Sequence[_View], floor: float) -> Iterator[tuple[int, list[Find]]]:
+def _search(network: Network, views: Sequence[_View], floor: float) -> Iterator[tuple[int, Iterator[Find]]]:
     """The number of each view, with its finds in the photo's coordinates. Views of one padded size share a batch."""
     groups = defaultdict(list)
     for number, view in enumerate(views):
@@ -103,10 +104,7 @@ def _search(network: Network, views: Sequence[_View], floor: float) -> Iterator[
             for padded, pixels in zip(batch, (views[number].pixels for number in part), strict=True):
                 padded[: pixels.shape[0], : pixels.shape[1]] = pixels
             for number, cells in zip(part, network(batch)[0], strict=True):
-                yield (
-                    number,
-                    [views[number].place(f) for f in _decode(cells, floor) if f.size >= views[number].smallest],
-                )
+                yield number, views[number].placed(_decode(cells, floor))
 
 
 def _close_view(number: int, photo: Pixels, find: Find, face: int, mirror: int) -> _View:
@@ -115,11 +113,11 @@ def _close_view(number: int, photo: Pixels, find: Find, face: int, mirror: int) 
     return _View(number, warp(photo, matrix, (CLOSE_VIEW, CLOSE_VIEW)), invert(matrix))
 
 
-def _reconsidered(find: Find, looks: Sequence[Sequence[Find]]) -> Find:
+def _reconsidered(find: Find, looks: Sequence[Iterator[Find]]) -> Find:
     """The mean score of all looks, with the box of the one that is surest."""
     opinions = [find]
     for seen in looks:  # Each is strongest first.
-        opinions += [other for other in seen if overlaps(find.box, other.box[None])[0] > 0.3][:1]
+        opinions += islice((other for other in seen if overlaps(find.box, other.box[None])[0] > 0.3), 1)
     surest = max(opinions, key=lambda opinion: opinion.score)
     return replace(surest, score=sum(opinion.score for opinion in opinions) / (1 + len(looks)))
 

@@ -1,6 +1,7 @@
 """A folder with its layout and its labels, as every command reads it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -68,8 +69,11 @@ class DataSet:
         return replace(known, **names, hints=told.hints + known.hints)
 
     def hints(self, path: str) -> tuple[Hint, ...]:
+        """A sidecar that cannot be read gives none: the detector looks at the whole file anyway."""
         facts = self.facts(path)
-        return facts.hints + (self.layout.hints_in(facts.sidecar) if facts.sidecar else ())
+        with suppress(SetupError):
+            return facts.hints + (self.layout.hints_in(facts.sidecar) if facts.sidecar else ())
+        return facts.hints
 
     def media(self) -> list[str]:
         """The photos and clips, going by their names. With a table, those that it lists."""

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,7 +17,7 @@ _FORMULA = re.compile(r"[=@\t\r]|[-+](?!\d*[.,]?\d+$)")
 
 
 def heading(text: str) -> str:
-    return re.sub(r"[\s_-]+", "_", text.strip().casefold())
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", text).strip().removesuffix(".").casefold())
 
 
 @dataclass(frozen=True)

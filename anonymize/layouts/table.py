@@ -1,6 +1,7 @@
 """`--labels FILE.csv`: the user's own subjects, labels, splits and boxes."""
 
 import posixpath
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -37,8 +38,9 @@ def meaning(word: str) -> str:
 
 
 def _subject(text: str) -> str:
-    """Spreadsheets drop the zeros of 007."""
-    return str(int(text)) if text.isdecimal() else " ".join(_folded(text).split())
+    """Spreadsheets drop the zeros of 007, and data frames add one to make 7.0."""
+    whole = re.fullmatch(r"(\d+)(?:[.,]0+)?", text)
+    return str(int(whole[1])) if whole else " ".join(_folded(text).split())
 
 
 class Table:

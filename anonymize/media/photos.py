@@ -40,7 +40,7 @@ class Photo:
             pages = [deep.repainted(samples, *frame) for samples, frame in zip(self.samples, frames, strict=True)]
             return deep.encode_deep(pages, self.format, self.depth, self.settings)
         images = [picture.repainted(*frame) for picture, frame in zip(self.pictures, frames, strict=True)]
-        if self.format == "GIF" or (self.mode == "P" and len(images) == 1):
+        if self.format == "GIF" or (self.mode == "P" and (len(images) == 1 or self.format == "TIFF")):
             images = [repalettised(image, touched) for image, (_, touched) in zip(images, frames, strict=True)]
         elif self.mode == "1" and len(images) == 1 and images[0].mode == "L":
             images = [images[0].convert("1", dither=Image.Dither.NONE)]

@@ -1,5 +1,6 @@
 """A video file is a stream of frames too. It is written back from their pixels and times alone."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -97,7 +98,8 @@ class Video:
             self.muxer = "webm"
         self.codec = "vp9" if self.muxer == "webm" else decoder.name if decoder.name in _ENCODERS else "h264"
         self.matrix: list[int] | None = None  # how players turn it
-        self.sound: list[av.Packet[Any]] | None = None  # If a list, audio that was read is put here.
+        self.tracks: list[av.AudioStream] = []  # The packets of these
+        self.sound: deque[av.Packet[Any]] = deque()  # are put here as they are read.
 
     def _format(self, source: av.VideoFormat) -> str:
         """The source's own, if it is planar YUV or grey that the encoder takes."""
@@ -108,11 +110,9 @@ class Video:
         return ("yuv444p" if odd else "yuv420p") + ("10le" if source.components[0].bits > 8 else "")
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
-        for packet in self.container.demux(
-            self.stream, *(self.container.streams.audio if self.sound is not None else ())
-        ):
+        for packet in self.container.demux(self.stream, *self.tracks):
             if packet.stream is not self.stream:
-                self.sound.extend([packet] * bool(packet.size))  # type: ignore[union-attr]
+                self.sound.extend([packet] * bool(packet.size))
             elif packet.is_corrupt:
                 raise FileError("the video is truncated or damaged")
             else:
@@ -127,10 +127,12 @@ class Video:
                     self.matrix = matrix = np.frombuffer(shown, np.int32).tolist()
                     across, down = matrix[1], matrix[4]
                     turns = 2 * (down < 0) if abs(down) >= abs(across) else 3 if across > 0 else 1
-            pts = frame.dts if self.muxer == "avi" else frame.pts  # AVI stores no times of its own.
+            pts = frame.pts
+            if self.muxer == "avi":  # It stores only the order of decoding, which runs ahead.
+                pts = frame.dts and frame.dts - self.stream.cctx.reorder_depth * step
             last = pts if pts is not None and (last is None or pts > last) else 0 if last is None else last + step
             if frame.format.is_rgb or frame.colorspace == _RGB:
-                frame = frame.reformat(*self.size, name, dst_colorspace="itu709", dst_color_range=1)
+                frame = frame.reformat(*self.size, name, dst_colorspace="itu601", dst_color_range=1)
             frame = frame.reformat(*self.size, name)
             frame.pts, frame.time_base, frame.duration = last, self.time_base, frame.duration or step
             yield Still(frame, turns, float(last * self.time_base))
@@ -185,11 +187,11 @@ class Writer:
         for tag in _COLOUR_TAGS:
             setattr(encoder, tag, getattr(frame, tag))
         if aspect := source.stream.sample_aspect_ratio:
-            encoder.sample_aspect_ratio = stream.sample_aspect_ratio = aspect
+            encoder.sample_aspect_ratio = aspect
         if source.codec == "hevc" and source.muxer in ("mp4", "mov"):
             encoder.codec_tag = "hvc1"  # Apple's players want it.
         stream.set_display_matrix(source.matrix)
-        for track in source.container.streams.audio if source.sound is not None else ():
+        for track in source.tracks:
             self.tracks[track.index] = self.container.add_stream_from_template(track)
             self.tracks[track.index].metadata.clear()
         return stream
@@ -201,14 +203,14 @@ class Writer:
         assert self.stream
         self.container.mux(self.stream.encode(frame))
         while self.source.sound:
-            packet = self.source.sound.pop(0)
+            packet = self.source.sound.popleft()
             packet.stream = self.tracks[packet.stream_index]
             self.container.mux(packet)
 
 
 @contextmanager
 def write_video(path: Path, source: Video, *, audio: bool) -> Iterator[Writer]:
-    source.sound = [] if audio else None
+    source.tracks = [track for track in source.container.streams.audio if audio and track.cctx]
     with av.open(f"file:{path}", "w", source.muxer, container_options={"fflags": "+bitexact"}) as container:
         yield (writer := Writer(container, source))
         writer.write(None)

@@ -20,9 +20,8 @@ from anonymize.replace.traits import coarse
 
 MIN_CHANGE = 0.2  # The mean change inside a face, against the face's own contrast,
 MIN_CHANGE_LEVELS = 2.5  # and in grey levels.
-MARGIN = 0.08  # While there are pseudonyms to spare, one must pass the check by this much.
+MARGINS = (0.1, 0.08, 0.04)  # By so much the first pseudonyms must pass the check. Later ones need only pass.
 SETTLED_MARGIN = 0.12  # One that other photos or frames will share must leave room for them too.
-LAST_CHANCES = 2
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Synthesiser:
     too_alike: float | None  # The checker's cosine from which a result is a near match to its source, or no check.
 
     def replace(self, sitters: Sequence[Sitter], key: Key) -> list[Patch | None]:
-        """A patch for each face, from the first pseudonym that passes the check, or None if none does.
+        """A patch for each face, from the first pseudonym that passes the check well, or None if none passes.
 
         The first that passes, not the furthest: always choosing the opposite of a face would say who it is.
         A sitter with a persona has that one alone.
@@ -81,6 +80,7 @@ class Synthesiser:
         for own, sitter in zip(traits, sitters, strict=True):
             if sitter.persona and sitter.persona.traits is not None:
                 own[:] = sitter.persona.traits
+        best: dict[int, tuple[float, Patch]] = {}
         for attempt in range(self.painter.attempts):
             waiting = [n for n, s in enumerate(sitters) if patches[n] is None and not (attempt and s.persona)]
             if not waiting:
@@ -90,10 +90,12 @@ class Synthesiser:
                 for sitter in (sitters[number] for number in waiting)
             ]
             offers, room = self._tried([chips[n] for n in waiting], sources[waiting], traits[waiting], pseudonyms)
-            margin = MARGIN if attempt < self.painter.attempts - LAST_CHANCES else 0
+            margin = MARGINS[attempt] if attempt < min(len(MARGINS), self.painter.attempts - 1) else 0
             for number, offer, spare in zip(waiting, offers, room, strict=True):
-                if spare > (0 if sitters[number].persona else margin):
-                    patches[number] = offer
+                if number not in best or spare > best[number][0]:
+                    best[number] = spare, offer
+                if best[number][0] > (0 if sitters[number].persona else margin):
+                    patches[number] = best[number][1]
         return patches
 
     def settle(self, sitters: Sequence[Sitter], key: Key) -> Persona:

@@ -25,7 +25,7 @@ from anonymize.video.tracks import Track
 
 HELPERS = min(worker_count(), 4)  # threads for one clip
 FULL_EVERY = 5  # frames. Those between get a quick look.
-SAME_PERSON = 0.55  # Two tracks are one person from this cosine between their mean embeddings.
+SAME_PERSON = 0.68  # Two tracks are one person from this cosine between their mean embeddings.
 
 type _Numbered = Sequence[tuple[int, Still]]
 
@@ -84,7 +84,8 @@ class Clip:
 
         main = max(people, key=claim) if people and subject else None
         for number, person in enumerate(people):
-            if subject and (person is main or person[0].likeness(subject.embedding) >= SAME_PERSON):
+            again = subject and main and _apart(person, main) and person[0].likeness(subject.embedding) >= SAME_PERSON
+            if subject and (person is main or again):
                 persona = subject
             else:
                 sitters = [replace(t.portrait, subject=f"{number} {self.name}") for t in person[:3] if t.portrait]
@@ -115,13 +116,17 @@ class Clip:
         return total
 
 
+def _apart(some: Sequence[Track], others: Sequence[Track]) -> bool:
+    return all(track.seen.keys().isdisjoint(other.seen) for track in some for other in others)
+
+
 def people_in(tracks: Sequence[Track]) -> list[list[Track]]:
     """The tracks that can be replaced, joined where they look alike and are never seen at once."""
     people: list[list[Track]] = []
     for track in (track for track in tracks if track.sure and track.portrait):
         alike = [(max(track.likeness(other.embedding) for other in person), n) for n, person in enumerate(people)]
         for likeness, number in sorted(alike, reverse=True):
-            if likeness >= SAME_PERSON and all(track.seen.keys().isdisjoint(other.seen) for other in people[number]):
+            if likeness >= SAME_PERSON and _apart([track], people[number]):
                 people[number].append(track)
                 break
         else:

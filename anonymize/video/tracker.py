@@ -14,6 +14,7 @@ from anonymize.video.tracks import BRIEF, HOLD, Track
 STILL_THERE = 0.6  # Past its hold, a face is covered while its place correlates this well with its last sighting.
 REMEMBERED = 120  # frames: how far back a new face is followed, and how long a lost one is waited for
 NEAR = 0.15  # The overlap with a track's predicted box from which a face may continue it.
+SAME_BOX = 0.55  # The same for a weak find, which may be a part of the face. If it is, the whole must still be covered.
 
 
 class Tracker:
@@ -63,7 +64,8 @@ class Tracker:
         pairs, boxes = [], np.array([face.find.box for face in faces]).reshape(-1, 4)
         for track in self._open:
             for place, overlap in enumerate(overlaps(track.box, boxes).tolist()):
-                if overlap > NEAR:
+                doubtful = faces[place].points is None and faces[place].find.score < SURE and track.sure
+                if overlap > (SAME_BOX if doubtful else NEAR):
                     likeness = track.likeness(faces[place].embedding)
                     if track.last >= number - HOLD or (likeness >= 0 and faces[place].find.score >= SURE):
                         pairs.append((overlap + likeness + 0.3 * (track.last == number - 1), place, track))
