@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pillow_heif
 from PIL import Image
+from anonymize.media.frames import close_alpha
 lazy import tifffile
 
 from anonymize.arrays import Array, Pixels
@@ -71,8 +72,8 @@ def read_deep(path: Path, kind: str, depth: int, shown: Sequence[Pixels]) -> lis
 def repainted(samples: Array, pixels: Pixels, touched: Array) -> Array:
     result, inside = np.array(samples, order="C"), touched.astype(bool)
     result[inside, :3] = pixels[inside] * np.uint16(257)
-    if result.shape[2] == 4 and inside.any():
-        result[inside, 3] = np.median(result[inside, 3])
+    if result.shape[2] == 4:
+        close_alpha(result, inside)
     return result
 
 

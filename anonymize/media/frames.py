@@ -1,5 +1,6 @@
 """Between an image in its own mode and the upright 8-bit RGB that the networks see."""
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -14,6 +15,13 @@ def check_size(image: Image.Image, frames: int = 1) -> None:
     if image.width * image.height * frames > MAX_PIXELS:
         size = f"{image.width} x {image.height}" + (f" x {frames} frames" if frames > 1 else "")
         raise FileError(f"{size} is past the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def close_alpha(values: Array, inside: Array) -> None:
+    """A face can be drawn in the alpha channel alone, so its features are filled in. A cut-out keeps its edge."""
+    if inside.any() and np.ptp(values[inside, -1]):
+        kernel = np.ones((int(np.sqrt(inside.sum())) // 6 * 2 + 1,) * 2, np.uint8)
+        values[inside, -1] = cv2.morphologyEx(np.ascontiguousarray(values[..., -1]), cv2.MORPH_CLOSE, kernel)[inside]
 
 
 class Picture:
@@ -46,8 +54,8 @@ class Picture:
         if self.mode in _DEEP:
             values[inside] = np.asarray(painted.convert("L"))[inside] * self._step + self._black
         elif inside.any():
-            alpha = np.median(values[inside][:, -1])
-            values[inside] = np.asarray(painted.convert(self.mode))[inside]
+            colours = slice(-1 if self.mode.endswith("A") else None)
+            values[inside, colours] = np.asarray(painted.convert(self.mode))[inside, colours]
             if self.mode.endswith("A"):
-                values[inside, -1] = alpha  # A face can be drawn in the alpha channel alone.
+                close_alpha(values, inside)
         return Image.frombytes(self.mode, painted.size, values.tobytes())

@@ -154,3 +154,12 @@ def test_thumbnails_and_a_trailing_video_are_dropped(tmp_path, out, options):
         assert anonymize_folder(tmp_path / name, out, options).replaced == 1
     assert [(folder / "a.jpg").read_bytes().count(b"\xff\xd8\xff") for folder in (tmp_path, out)] == [3, 1]
     assert [len(pillow_heif.open_heif(folder / "b.heic").info["thumbnails"]) for folder in (tmp_path, out)] == [1, 0]
+
+
+def test_a_cut_out_keeps_its_edge_and_a_face_in_the_alpha_channel_goes(through):
+    alpha = np.array(portrait().convert("L")) // 2 + 128
+    alpha[:, :88] = 0
+    with through(Image.merge("RGBA", (*portrait().split(), Image.fromarray(alpha))), "a.png") as output:
+        after = np.asarray(output)[..., 3]
+    assert not after[:, :88].any()
+    assert after[90:150, 105:155].std() < alpha[90:150, 105:155].std() / 3
