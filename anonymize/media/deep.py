@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 import pillow_heif
 from PIL import Image
-from anonymize.media.frames import close_alpha
 lazy import tifffile
 
 from anonymize.arrays import Array, Pixels
+from anonymize.media.frames import close_alpha
 
 _BITS_PER_SAMPLE = 258
 

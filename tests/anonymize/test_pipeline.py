@@ -10,6 +10,7 @@ from anonymize.faces.finds import SURE
 from anonymize.pipeline import Frame, Pipeline
 from anonymize.replace.cover import GREY
 from anonymize.replace.painters import BlindPainter
+from anonymize.replace.synthesise import Sitter
 
 PHOTO = np.asarray(portrait())
 
@@ -92,3 +93,17 @@ def test_a_new_face_that_misses_its_find_is_not_trusted(pipeline, monkeypatch, k
     )
     monkeypatch.setattr("anonymize.faces.landmarks.Landmarks.objection", lambda *_: "")
     assert [face.reason for face in pipeline.render([Frame(PHOTO, "a")], key)[0].faces] == ["no usable landmarks"]
+
+
+def test_with_no_check_even_a_copy_is_delivered(pipeline, monkeypatch, key):
+    unchecked = with_generator(pipeline, lambda chips, *_: [chips.astype(np.float32)], too_alike=None)
+    monkeypatch.setattr(pipeline, "synthesiser", unchecked)
+    assert pipeline.render([Frame(PHOTO, "a")], key)[0].faces[0].replaced
+
+
+def test_a_settled_pseudonym_that_fails_the_check_is_covered_and_not_changed(pipeline, monkeypatch, key):
+    (face,) = pipeline.look([Frame(PHOTO, "a")])[0]
+    persona, calls = pipeline.synthesiser.settle([Sitter(PHOTO, face.points, "ann")], key), []
+    monkeypatch.setattr(pipeline, "synthesiser", with_generator(pipeline, lambda chips, *_: calls.append(1) or [chips]))
+    assert_covered(pipeline.render([Frame(PHOTO, "a", (), persona)], key)[0], "too like the source")
+    assert len(calls) == 1

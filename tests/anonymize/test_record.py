@@ -7,6 +7,7 @@ import pytest
 from portraits import portrait
 
 from anonymize import SetupError, Status, anonymize_folder
+from anonymize.names import read_mapping
 from anonymize.record import open_record
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -79,11 +80,16 @@ def test_two_runs_cannot_share_an_out(out, key):
         pass
 
 
-def test_format_1_opens(out, key):
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_opens(out, key, version):
     (out / ".anonymize").mkdir(parents=True)
-    shutil.copy(STORED / "record-1.jsonl", out / ".anonymize" / "record.jsonl")
+    shutil.copy(STORED / f"record-{version}.jsonl", out / ".anonymize" / "record.jsonl")
     (out / "a.jpg").write_bytes(b"delivered")
     with open_record(out, key) as record:
         assert record.finished("a.jpg", "source")[1:3] == (2, 1)
         record.withdraw("a.jpg")
     assert not (out / "a.jpg").exists()
+
+
+def test_a_mapping_in_format_1_opens():
+    assert read_mapping(STORED / "mapping-1.json") == {"123456789012345.jpg": "a.jpg"}

@@ -1,6 +1,10 @@
-import pytest
+from dataclasses import replace
+from pathlib import Path
 
-from anonymize import SetupError
+import pytest
+from portraits import change_in_face, portrait
+
+from anonymize import SetupError, anonymize_image
 from anonymize.nets import weights
 from anonymize.nets.kinds import Kind
 from anonymize.nets.weights import read_weights, shipped, write_weights
@@ -31,3 +35,10 @@ def test_a_newer_format_is_refused(tmp_path, monkeypatch):
         write_weights(tmp_path / "w", Kind.GENERATOR, {}, "")
     with pytest.raises(SetupError, match="newer release"):
         read_weights(Kind.GENERATOR, tmp_path / "w")
+
+
+def test_a_generator_in_format_1_still_paints(options):
+    stored = Path(__file__).parents[2] / "stored" / "generator-1.safetensors"
+    result = anonymize_image(portrait(), replace(options, weights=stored))
+    assert result.faces[0].replaced
+    assert change_in_face(portrait(), result.image) > 8

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
-from portraits import points_of, portrait, shapes_in
+from PIL import Image
+from portraits import SAMPLES, points_of, portrait, shapes_in
 
 from anonymize.devices.cpu import Cpu
 from anonymize.devices.cuda import Cuda
@@ -10,8 +13,10 @@ from anonymize.faces.warp import warp
 from anonymize.nets.kinds import Kind
 from anonymize.nets.weights import read_weights
 from anonymize.replace.blend import MAX_GRAIN, Chip, blend
-from anonymize.replace.guides import MEASURED, PEN, SHAPE_CODE, ShapeBasis, distance_to_outline
+from anonymize.replace.detail import with_detail
+from anonymize.replace.guides import MEASURED, PEN, SHAPE_CODE, ShapeBasis, distance_to_outline, gaze_of
 from anonymize.replace.pseudonyms import draw_pseudonym
+from anonymize.replace.texture import with_traces
 
 POINTS = points_of(shapes_in(portrait())[0])
 
@@ -56,3 +61,45 @@ def test_no_build_changes_the_pose():
 
 def test_a_stored_key_gives_the_codes_that_it_always_gave(key):
     assert draw_pseudonym(key, "0 a.jpg", 0).identity[:3].tolist() == pytest.approx([-1.1793, 1.6189, -0.924], abs=1e-3)
+
+
+def test_cast_glare_and_moire_go_onto_the_new_face_and_a_mole_does_not():
+    plain = chip_of(np.asarray(portrait()), POINTS)
+    moire = np.tile(np.array([1, -1], np.int16), (CHIP, CHIP // 2))[..., None]
+    source = (np.array([110, 130, 170]) + moire).astype(np.uint8)
+    source[40:56, 72:92], source[80:82, 50:52] = 255, 20
+    result = with_traces(replace(plain, pixels=source), np.full((CHIP, CHIP, 3), 128.0))
+    assert result[70, 64, 2] - result[70, 64, 0] > 45
+    assert result[48, 82].min() > 150
+    assert np.abs(np.diff(result[70, 56:72, 1])).mean() == pytest.approx(2, abs=0.5)
+    assert np.abs(result[80:82, 50:52, 1] - result[84:86, 50:52, 1]).max() < 3
+
+
+@pytest.mark.parametrize(("blur", "least", "most"), [(0.01, 1.3, 9), (8, 0, 1.2)], ids=["sharp", "blurred"])
+def test_a_large_face_gets_detail_only_if_its_source_has_some(blur, least, most):
+    def sharpness(image):
+        return cv2.Laplacian(cv2.GaussianBlur(image[120:300, 130:250, 1].astype(float), (0, 0), 1), -1).std()
+
+    with Image.open(SAMPLES / "hopper.jpg") as sample:
+        photo = np.array(sample.convert("RGB"))
+    chip = chip_of(cv2.GaussianBlur(photo, (0, 0), blur), points_of(shapes_in(Image.fromarray(photo))[0]))
+    device, small = Cpu(), chip_of(np.asarray(portrait()), POINTS)
+    enlarged, same = with_detail(device, device.load(read_weights(Kind.ENLARGER)), [chip, small], [small.pixels] * 2)
+    assert same is small.pixels
+    assert (
+        least
+        < sharpness(enlarged) / sharpness(cv2.resize(small.pixels, enlarged.shape[:2], interpolation=cv2.INTER_CUBIC))
+        < most
+    )
+
+
+def test_gaze_follows_the_irises():
+    points, gazes = transform(to_chip(POINTS), POINTS), []
+    for shift in (-4, 0, 4):
+        chip = np.full((CHIP, CHIP, 3), 220, np.uint8)
+        for eye in (points[36:42], points[42:48]):
+            cv2.circle(
+                chip, (eye.mean(0) + np.array([shift, 0])).round().astype(int).tolist(), 3, (30, 30, 30), cv2.FILLED
+            )
+        gazes.append(gaze_of(chip, points))
+    assert gazes[0] + 1 < gazes[1] < gazes[2] - 1
