@@ -65,10 +65,12 @@ class Job:
         yield from filter(None, map(self._orphan, list(self.plan.orphans(self.record, whole=whole))))
         waiting: list[str] = []
         yield from _sorted_out(self.plan, self.record, waiting)
+        if self.plan.options.rename:  # Or the files' times would give their old order away.
+            waiting.sort(key=self.plan.names.__getitem__)
         yield from map(self._commit, self._results(self._batches(waiting)))
         if self.plan.sidecars or self.plan.data.layout.lists or self.plan.data.table:
             with self.record.merged():
-                yield from self._labels()
+                yield from self._labels(whole=whole)
 
     def _orphan(self, name: str) -> Outcome | None:
         there = (self.record.out / name).exists()
@@ -122,8 +124,8 @@ class Job:
             return replace(result.outcome, reason=f"{result.outcome.reason} (its earlier output is still in OUT)")
         return result.outcome
 
-    def _labels(self) -> Iterator[Outcome]:
-        """They speak of what all shards have delivered so far."""
+    def _labels(self, *, whole: bool) -> Iterator[Outcome]:
+        """They speak of what all shards have delivered so far. A run on one file leaves a fuller table as it is."""
         plan, data = self.plan, self.plan.data
 
         def delivered(path: str) -> str | None:
@@ -138,9 +140,9 @@ class Job:
                 yield self._commit(Trouble(Outcome(path, Status.SKIPPED, "what it describes was not delivered")))
         for path in data.layout.lists:
             yield self._list(path, plan.names[path], data.layout.carry(path, delivered, plan.names.disguise))
-        if data.table and (file := plan.options.labels):
-            carried = data.table.carry(delivered, plan.key.disguise, renamed=plan.options.rename)
-            yield self._list(data.table_path or file.name, plan.names.table(file), carried)
+        if data.table and (file := plan.options.labels) and (whole or not self.record.present(plan.names.table(file))):
+            carried = data.table.carry(delivered, plan.key.disguise, data.facts, renamed=plan.options.rename)
+            yield self._list(next(iter(data.table_paths), file.name), plan.names.table(file), carried)
 
     def _list(self, path: str, name: str, carried: Carried) -> Outcome:
         if carried.removed:

@@ -23,14 +23,17 @@ class Names:
 
     def table(self, file: Path) -> str:
         """Where the copy of the user's label file goes."""
-        return f"labels{suffix_of(file.name)}" if self.disguise else self.data.table_path or file.name
+        return f"labels{suffix_of(file.name)}" if self.disguise else next(iter(self.data.table_paths), file.name)
 
     def _pairs(self) -> Iterator[tuple[str, str]]:
-        return ((self[path], path) for path in self.data.sources if path != self.data.table_path)
+        return ((self[path], path) for path in self.data.sources if path not in self.data.table_paths)
 
     def write_mapping(self, file: Path, stays: set[str]) -> None:
         """Readable by its owner alone. Of an earlier mapping, the outputs that are in `stays` are kept."""
-        files = {name: path for name, path in (read_mapping(file) if file.exists() else {}).items() if name in stays}
+        earlier = read_mapping(file) if file.exists() else {}
+        files = {name: path for name, path in earlier.items() if name in stays}
+        if earlier and not files and not any(name in earlier for name, _ in self._pairs()):
+            raise SetupError(f"{file} is the mapping of another OUT. Name a new file with --mapping FILE.")
         for name, path in self._pairs():
             if files.setdefault(name, path) != path:
                 raise SetupError(f"{path} and {files[name]} would get one keyed name. Rename one of them.")

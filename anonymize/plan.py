@@ -12,7 +12,7 @@ from anonymize.key import Key
 from anonymize.layouts.dataset import DataSet
 from anonymize.layouts.facts import LIVE
 from anonymize.media.find import BROKEN_LINK, MEDIA_SUFFIXES, UNREADABLE_FOLDER, suffix_of
-from anonymize.names import Names
+from anonymize.names import Names, read_mapping
 from anonymize.options import Options
 from anonymize.pipeline import Pipeline
 from anonymize.record import Record
@@ -42,7 +42,7 @@ class Plan:
                 if facts.subject:  # Live faces come first: they show best who the subject is.
                     first = self._first[facts.subject]
                     first[:] = sorted([*first, (facts.label != LIVE, path)])[:FIRST_FILES]
-        self._subject = lru_cache(1024)(self._new_subject)
+        self._subject = lru_cache(1 << 16)(self._new_subject)
 
     def mine(self, path: str) -> bool:
         number, shards = self.options.shard
@@ -51,7 +51,7 @@ class Plan:
     @cached_property
     def paths(self) -> list[str]:
         """This shard's files, but for the label files."""
-        labels = {*self.sidecars, *self.data.layout.lists, self.data.table_path}
+        labels = {*self.sidecars, *self.data.layout.lists, *self.data.table_paths}
         return [path for path in self.data.sources if path not in labels and self.mine(path)]
 
     def copies(self, path: str) -> bool:
@@ -97,11 +97,18 @@ class Plan:
         unseen = [o.path for o in self.data.others if o.reason.startswith((UNREADABLE_FOLDER, BROKEN_LINK))]
         expected = {self.names[path] for path in (*self.data.sources, *(o.path for o in self.data.others))}
         if self.options.labels:
-            expected.discard(self.data.table_path and self.names[self.data.table_path])
+            expected -= {self.names[path] for path in self.data.table_paths}
             expected.add(self.names.table(self.options.labels))
-        if "." in unseen or (self.options.rename and (unseen or not whole)):
+        if "." in unseen or not (strays := sorted(filter(self.mine, record.entries.keys() - expected))):
             return
+        mapping = self.options.mapping
+        sources = read_mapping(mapping) if mapping and mapping.exists() else {}
         below = tuple(f"{path.removesuffix('/')}/" for path in unseen)
-        for name in sorted(record.entries.keys() - expected):
-            if self.mine(name) and not name.startswith(below) and (whole or not os.path.lexists(self.data.root / name)):
+        for name in strays:
+            if mapping and name not in sources:
+                gone = whole and not unseen
+            else:
+                source = sources.get(name, name)
+                gone = not source.startswith(below) and (whole or not os.path.lexists(self.data.root / source))
+            if gone:
                 yield name

@@ -113,11 +113,19 @@ class OpenRecord(Record):
             os.fsync(file.fileno())
         draft.replace(self.file)
 
+    def sweep(self) -> None:
+        """Fold in what killed runs left, so that their journals override nothing later."""
+        if dead := [run for run in self.file.parent.glob("run-*") if not _running(run)]:
+            self.fold()
+        for run in dead:
+            shutil.rmtree(run, ignore_errors=True)
+
     @contextmanager
     def merged(self) -> Iterator[None]:
         """With every shard's entries. No other shard merges meanwhile."""
         with self._turn:
             self.read()
+            self.sweep()
             try:
                 yield
             finally:
@@ -188,13 +196,14 @@ def open_record(out: Path, key: Key, shard: tuple[int, int] = (1, 1)) -> Iterato
                 raise SetupError(f"{folder} is a link. Remove it, or use a new OUT.")
             folder.mkdir(parents=True, exist_ok=True)
             with turn:
-                runs = {run: _running(run) for run in folder.glob("run-*")}
-                if any(live and (run == own or not run.name.endswith(f"-{shard[1]}")) for run, live in runs.items()):
+                if any(
+                    run == own or not run.name.endswith(f"-{shard[1]}")
+                    for run in filter(_running, folder.glob("run-*"))
+                ):
                     raise SetupError(f"Another run is writing to {out}. Wait for it to end.")
                 record = OpenRecord(out, key, own, turn)
                 record.fold()
-                for stale in (folder / "drafts", *(run for run, live in runs.items() if not live)):
-                    shutil.rmtree(stale, ignore_errors=True)
+                record.sweep()
                 own.mkdir(exist_ok=True)
                 held = stack.enter_context(FileLock(own / "lock"))
         except OSError as error:

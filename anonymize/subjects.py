@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from anonymize.errors import FileError
 from anonymize.faces.finds import SURE
 from anonymize.faces.hints import Hint
 from anonymize.key import Key
@@ -43,7 +44,10 @@ def settle(folder: Path, pipeline: Pipeline, key: Key, subject: Subject | None) 
         return None
     name, certain, guessed = f"subject {subject.name}", list[Sitter](), list[Sitter]()
     for frame in (frame for path, hints in subject.first_files for frame in _openings(folder / path, hints)):
-        (faces,) = pipeline.look([frame])
+        try:
+            (faces,) = pipeline.look([frame])
+        except FileError:
+            continue
         if (face := pipeline.subject_among(faces)) and face.points is not None:
             alone = face.marked or sum(other.find.score >= SURE for other in faces) == 1
             (certain if alone else guessed).append(Sitter(frame.pixels, face.points, name).cropped())

@@ -14,11 +14,13 @@ from anonymize.faces.hints import Hint
 from anonymize.key import Key
 from anonymize.media.find import MEDIA_SUFFIXES, PHOTO_SUFFIXES, VIDEO_SUFFIXES, suffix_of
 from anonymize.media.photos import Photo, read_photo
-from anonymize.options import Method, NoFace, Options
+from anonymize.options import NoFace, Options
 from anonymize.outcomes import Counts, Outcome, Status
 from anonymize.pipeline import Frame, Pipeline, Rendered
 from anonymize.record import Entry, fingerprint_of
 from anonymize.subjects import Subject, settle
+from anonymize.video.animations import render_animation
+from anonymize.video.casting import Cast
 lazy from anonymize.video.clips import Clip
 
 
@@ -63,7 +65,7 @@ class Worker:
         self.folder, self.drafts, self.pipeline, self.key, self.options = folder, drafts, pipeline, key, options
         self.stop = threading.Event()
         self._clips = threading.Semaphore(max(worker_count() // 4, 1))  # Each clip has threads of its own.
-        self._persona = lru_cache(4096)(partial(settle, folder, pipeline, key))
+        self._persona = lru_cache(1 << 16)(partial(settle, folder, pipeline, key))
 
     def work(self, tasks: Sequence[Task]) -> list[Result]:
         results: list[Result] = []
@@ -84,10 +86,13 @@ class Worker:
         return results + self._photos(photos)
 
     def _read(self, task: Task) -> Photo | Result:
-        """A file's content decides what it is. Anything but a photo is finished here."""
+        """A file's content decides what it is. Anything but a still photo is finished here."""
         path = self.folder / task.path
         try:
-            return read_photo(path)
+            photo = read_photo(path)
+            if len(photo.pictures) == 1 or photo.format in ("TIFF", "HEIF"):  # Their frames are separate photos.
+                return photo
+            return self._encoded(task, photo, render_animation(self._frames(task, photo), self.pipeline, self.key))
         except NotMediaError:
             if suffix_of(task.path) in PHOTO_SUFFIXES:
                 raise
@@ -111,22 +116,20 @@ class Worker:
         return Draft(task.path, file, entry)
 
     def _clip(self, task: Task) -> Result:
-        clip = Clip(self.folder / task.path, task.path, self.pipeline, task.hints, self.stop)
+        clip = Clip(self.folder / task.path, self.pipeline, task.hints, self.stop)
         with self._clips:
             tracks = clip.track()
             if not (self.options.no_face is NoFace.COPY or self.options.aligned or any(t.sure for t in tracks)):
                 return Trouble(Outcome(task.path, Status.WITHHELD, "no face was found"))
-            if self.options.method is Method.GAN:
-                clip.cast(tracks, self.key, self._persona(task.subject))
-            return self.draft(task, lambda file: clip.render(tracks, self.key, file, audio=self.options.keep_audio))
+            cast = Cast(tracks, task.path, self.pipeline, self.key, self._persona(task.subject))
+            return self.draft(task, lambda file: clip.render(cast, self.key, file, audio=self.options.keep_audio))
+
+    def _frames(self, task: Task, photo: Photo) -> list[Frame]:
+        return [Frame(picture.pixels, task.path, task.hints, self._persona(task.subject)) for picture in photo.pictures]
 
     def _photos(self, photos: Sequence[tuple[Task, Photo]]) -> list[Result]:
         try:
-            frames = [
-                Frame(picture.pixels, task.path, task.hints, self._persona(task.subject))
-                for task, photo in photos
-                for picture in photo.pictures
-            ]
+            frames = [frame for task, photo in photos for frame in self._frames(task, photo)]
             rendered = iter(self.pipeline.render(frames, self.key))
         except Exception as error:  # noqa: BLE001  One file must not take its batch or the run with it.
             if len(photos) == 1:

@@ -17,7 +17,7 @@ def _looped(clip: Path, times: int, folder: Path) -> Path:
         for turn in range(times):
             with av.open(clip) as source:
                 stream = source.streams.video[0]
-                copy = target.streams[0] if turn else target.add_stream_from_template(stream)
+                copy = target.streams.video[0] if turn else target.add_stream_from_template(stream)
                 shift = turn * ((stream.duration or 0) + round(1 / (stream.time_base or 1)))
                 for packet in source.demux(stream):
                     if packet.pts is not None and packet.dts is not None:

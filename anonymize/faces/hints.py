@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from anonymize.arrays import Array
+from anonymize.errors import FileError
 from anonymize.faces.finds import SURE, Find, merged, overlaps
 
 SAME_FACE = 0.25  # People and detectors draw very different boxes around one face.
@@ -17,13 +18,20 @@ class Hint:
     box: tuple[float, float, float, float]  # left, top, right, bottom, in the upright photo
     scale: float = 0  # If not 0, the box is for a photo that is this wide and high.
     frame: int | None = None  # None is every frame.
+    typed: bool = False  # by the user, for a face that would otherwise be missed
 
 
 def boxes_in(hints: Iterable[Hint], shape: tuple[int, ...]) -> list[Array]:
-    """In pixels, for a photo of this shape. Those that miss the photo are left out."""
+    """In pixels, for a photo of this shape. A data set's own that miss the photo are left out."""
     size = np.array(shape[1::-1])
-    boxes = (np.array(hint.box) * (np.tile(size, 2) / hint.scale if hint.scale else 1) for hint in hints)
-    return [box for box in boxes if (np.minimum(box[2:], size) - box[:2].clip(0) >= 1).all()]
+    boxes = []
+    for hint in hints:
+        box = np.array(hint.box) * (np.tile(size, 2) / hint.scale if hint.scale else 1)
+        if (np.minimum(box[2:], size) - box[:2].clip(0) >= 1).all():
+            boxes.append(box)
+        elif hint.typed:
+            raise FileError(f"its box in the labels is outside it: upright, it is {size[0]} x {size[1]} pixels")
+    return boxes
 
 
 def with_hints(finds: Sequence[Find], boxes: Sequence[Array]) -> list[Find]:

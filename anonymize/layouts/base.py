@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Hashable, Iterator
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import ClassVar, override
 
@@ -13,6 +14,9 @@ from anonymize.media.find import MEDIA_SUFFIXES, suffix_of
 from anonymize.options import LayoutName
 
 _PLAIN_SUFFIXES = MEDIA_SUFFIXES | {".txt", ".csv", ".tsv", ".json", ".xml", ".yaml", ".yml", ".md", ".npy"}
+_USUAL_FOLDER = re.compile(
+    r"(?:celeba|spoof|oulu|npu|nuaa|img|align|png|anno|eval|raw|data|dataset|protocols|[-_ ])+", re.IGNORECASE
+)
 
 
 class Layout:
@@ -65,6 +69,7 @@ class Published(Layout):
     file: ClassVar[re.Pattern[str]]  # the end of the path of a photo, a clip or a sidecar
     mention: ClassVar[re.Pattern[str]]  # such a file in a line of a list
     list_file: ClassVar[re.Pattern[str]]
+    headings: ClassVar[int] = 0  # lines at the top of a list, at most
 
     def __init__(self, root: Path, paths: Collection[str]) -> None:
         super().__init__(root, paths)
@@ -111,16 +116,20 @@ class Published(Layout):
         text = self.text_of(path)
         lines, end = text.splitlines(), "\r\n" if "\r\n" in text else "\n"
         matches = [self.mention.search(line) for line in lines]
-        head = [line for line, match in zip(lines, matches, strict=True) if not match and line.strip()]
+        head = [line for line in takewhile(lambda line: not self.mention.search(line), lines) if line.strip()][
+            : self.headings
+        ]
         entries = [self.rewritten(m, path, disguise) for m in matches if m and self.stays(m, path, delivered)]
         if head and head[0].strip().isdigit():  # CelebA's lists begin with their length.
             head[0] = str(len(entries))
         body = "".join(line + end for line in head + (sorted(entries) if disguise else entries))
-        return Carried(body.encode(), sum(map(bool, matches)) - len(entries))
+        return Carried(body.encode(), sum(bool(line.strip()) for line in lines) - len(head) - len(entries))
 
     @override
     def renamed(self, path: str, disguise: Disguise) -> str:
         """Folders that a loader looks for keep their names."""
-        if match := self.file.search(path):
-            return disguised(match, disguise)
-        return path if self.list_file.search(path) else super().renamed(path, disguise)
+        if not (match := self.file.search(path) or self.list_file.search(path)):
+            return super().renamed(path, disguise)
+        above = path[: match.start()].split("/") if match.start() else []
+        kept = (name if _USUAL_FOLDER.fullmatch(name) else disguise(name) for name in above)
+        return "/".join(kept) + disguised(match, disguise)[match.start() :]

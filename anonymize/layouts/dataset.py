@@ -10,7 +10,7 @@ from anonymize.faces.hints import Hint
 from anonymize.layouts.base import Layout, People
 from anonymize.layouts.facts import Facts
 from anonymize.layouts.published import PUBLISHED
-from anonymize.layouts.table import Table
+from anonymize.layouts.table import Table, subject_id
 from anonymize.media.find import MEDIA_SUFFIXES, Source, find_sources, suffix_of
 from anonymize.options import LayoutName
 from anonymize.outcomes import Outcome
@@ -55,10 +55,9 @@ class DataSet:
                 self.others.append(item)
         self.layout = _layout(layout, list(self.sources))(self.root, self.sources)
         self.table = Table(labels, self.root, self.sources, columns) if labels else None
-        self.table_path = next((p for p in self.sources if self._is(p, labels)), None) if labels else None
-
-    def _is(self, path: str, file: Path) -> bool:
-        return path.rpartition("/")[2] == file.resolve().name and (self.root / path).samefile(file)
+        size = labels.stat().st_size if labels else -1
+        alike = (path for path, source in self.sources.items() if source.size == size)
+        self.table_paths = [path for path in alike if labels and (self.root / path).samefile(labels)]  # under any name
 
     def facts(self, path: str) -> Facts:
         """Where the user's table and the layout both speak, the table is right."""
@@ -66,6 +65,8 @@ class DataSet:
         if not (self.table and (told := self.table.facts.get(path))):
             return known
         names = {name: getattr(told, name) or getattr(known, name) for name in ("subject", "label", "split")}
+        if subject_id(known.subject) == told.subject:  # Files that the table leaves out have the layout's spelling.
+            names["subject"] = known.subject
         return replace(known, **names, hints=told.hints + known.hints)
 
     def hints(self, path: str) -> tuple[Hint, ...]:

@@ -9,7 +9,7 @@ from typing import override
 
 from anonymize.errors import SetupError
 from anonymize.faces.hints import Hint
-from anonymize.layouts.base import Published, disguised
+from anonymize.layouts.base import Layout, Published, disguised
 from anonymize.layouts.facts import LIVE, Carried, Delivered, Disguise, Facts
 from anonymize.options import LayoutName
 
@@ -91,6 +91,16 @@ class Oulu(Published):
         return Facts(match["subject"], self.KINDS[int(match["kind"]) - 1], match["split"].lower(), (), sidecar)
 
     @override
+    def renamed(self, path: str, disguise: Disguise) -> str:
+        """Of a frame's own name, only its last number stays."""
+        name = super().renamed(path, disguise)
+        if (match := self.file.search(path)) and path[match.end("clip")] == "/":
+            folder, _, frame = name.rpartition("/")
+            number = re.search(r"\d+\.\w+$", frame)
+            return f"{folder}/{number[0] if number else Layout.renamed(self, frame, disguise)}"
+        return name
+
+    @override
     def hints_in(self, sidecar: str) -> tuple[Hint, ...]:
         """A line is a frame's number and two eyes, which are all 0 where none were found."""
         hints = []
@@ -104,7 +114,7 @@ class Oulu(Published):
 class Nuaa(Published):
     name = LayoutName.NUAA
     file = re.compile(r"(?:^|/)(?:Client|Imposter)Raw/(?P<subject>[^/]+)/(?P<stem>[^/]+)\.\w+$", re.IGNORECASE)
-    mention = re.compile(r"(?P<subject>\w+)[\\/]+(?P<stem>[^\\/]+?)\.(?:jpg|bmp|png)", re.IGNORECASE)
+    mention = re.compile(r"(?P<subject>\w+)[\\/]+(?P<stem>[^\\/]+?)\.(?:jpe?g|bmp|png)", re.IGNORECASE)
     list_file = re.compile(r"(?:^|/)(?:client|imposter)_(?:train|test)_\w+\.txt$", re.IGNORECASE)
 
     @staticmethod
@@ -123,7 +133,7 @@ class Nuaa(Published):
 
 
 class Celeba(Published):
-    name = LayoutName.CELEBA
+    name, headings = LayoutName.CELEBA, 2
     file = re.compile(r"(?:^|/)img_(?P<aligned>align_)?celeba(?:_png)?/(?P<stem>\d+)\.\w+$", re.IGNORECASE)
     mention = re.compile(r"(?P<stem>\d+)\.(?:jpg|png)", re.IGNORECASE)
     list_file = re.compile(

@@ -4,7 +4,7 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,6 +20,12 @@ _ALIASES = {
 }
 _CORNERS = [names.split() for names in ("left top right bottom", "x1 y1 x2 y2", "xmin ymin xmax ymax")]
 _SIDES = [names.split() for names in ("x y w h", "x y width height", "left top width height")]
+_ALIASES |= {
+    prefix + spelling: name
+    for name in {name for box in _CORNERS + _SIDES for name in box}
+    for spelling in (name, re.sub(r"^([xy])(?=.)", r"\1_", name))
+    for prefix in ("", "box_", "bbox_", "bb_", "face_")
+}
 _SYNONYMS = {
     **dict.fromkeys(("real", "genuine", "bona_fide", "bonafide"), LIVE),
     **dict.fromkeys(("val", "valid", "validation", "devel", "development"), "dev"),
@@ -37,7 +43,7 @@ def meaning(word: str) -> str:
     return _SYNONYMS.get(heading(word), heading(word))
 
 
-def _subject(text: str) -> str:
+def subject_id(text: str) -> str:
     """Spreadsheets drop the zeros of 007, and data frames add one to make 7.0."""
     whole = re.fullmatch(r"(\d+)(?:[.,]0+)?", text)
     return str(int(whole[1])) if whole else " ".join(_folded(text).split())
@@ -54,6 +60,12 @@ class Table:
             part := set(names) & {name for box in _CORNERS for name in box} | set(names) & {"x", "y"}
         ):
             raise SetupError(f"{file} has the column {min(part)}, but no whole box. Use left, top, right and bottom.")
+        if not self._box and (
+            whole := {"box", "bbox", "bounding_box", "face_box"} & set(names) - set(map(heading, extra))
+        ):
+            raise SetupError(
+                f"{file} has a box in the one column {min(whole)}. Split it into left, top, right and bottom."
+            )
         self._columns = [*dict.fromkeys(n for n in (*_COLUMNS, *self._box, *map(heading, extra)) if n in names)]
         self._root, self._paths, self._spellings = root, paths, defaultdict[str, list[str]](list)
         for path in paths:
@@ -87,10 +99,10 @@ class Table:
             right, bottom = left + right, top + bottom
         if min(right - left, bottom - top) < 2:
             raise row.error("its box is under 2 pixels wide or high. Give it in pixels, or leave its cells empty.")
-        return (Hint((left, top, right, bottom)),)
+        return (Hint((left, top, right, bottom), typed=True),)
 
     def _learn(self, path: str | None, row: Row) -> None:
-        facts = Facts(_subject(row["subject"]), meaning(row["label"]), meaning(row["split"]), self._hints(row))
+        facts = Facts(subject_id(row["subject"]), meaning(row["label"]), meaning(row["split"]), self._hints(row))
         if path is None:
             if facts.hints:
                 raise row.error(
@@ -105,11 +117,13 @@ class Table:
                 )
         self.facts[path] = replace(facts, hints=earlier.hints + facts.hints)
 
-    def carry(self, delivered: Delivered, disguise: Disguise, *, renamed: bool) -> Carried:
+    def carry(
+        self, delivered: Delivered, disguise: Disguise, known: Callable[[str], Facts], *, renamed: bool
+    ) -> Carried:
         kept = []
         for path, row in self.rows:
             if path and (name := delivered(path)):
-                subject = self.facts[path].subject
+                subject = known(path).subject
                 ours = {"path": f"./{name}" if name[0] in "=+-@" else name, "subject": subject and disguise(subject)}
                 kept.append([ours.get(column, row[column]) for column in self._columns])
         return Carried(sheet_bytes([self._columns, *(sorted(kept) if renamed else kept)]), len(self.rows) - len(kept))

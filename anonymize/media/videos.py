@@ -110,13 +110,20 @@ class Video:
         return ("yuv444p" if odd else "yuv420p") + ("10le" if source.components[0].bits > 8 else "")
 
     def _decoded(self) -> Iterator[av.VideoFrame]:
-        for packet in self.container.demux(self.stream, *self.tracks):
+        reached, stated = 0.0, (self.container.duration or 0) / av.time_base
+        for packet in self.container.demux():
+            if (start := packet.dts or packet.pts) and packet.time_base:
+                reached = max(
+                    reached, float((max(start, packet.pts or 0) + (packet.duration or 0)) * _fraction(packet.time_base))
+                )
             if packet.stream is not self.stream:
-                self.sound.extend([packet] * bool(packet.size))
+                self.sound.extend([packet] * bool(packet.size and packet.stream in self.tracks))
             elif packet.is_corrupt:
                 raise FileError("the video is truncated or damaged")
             else:
                 yield from self.stream.decode(packet)
+        if reached + 2 / self.rate + 0.3 < 0.95 * stated:
+            raise FileError(f"the video is truncated: it ends at {reached:.1f} s of {stated:.1f}")
 
     def stills(self) -> Iterator[Still]:
         step, last, turns, name = max(round(1 / self.rate / self.time_base), 1), None, 0, ""
@@ -136,16 +143,8 @@ class Video:
             frame = frame.reformat(*self.size, name)
             frame.pts, frame.time_base, frame.duration = last, self.time_base, frame.duration or step
             yield Still(frame, turns, float(last * self.time_base))
-        self._check_end(last)
-
-    def _check_end(self, last: int | None) -> None:
         if last is None:
             raise FileError("the video has no frame that can be decoded")
-        stated = float((self.stream.duration or 0) * self.time_base)
-        if not stated and len(self.container.streams) == 1:
-            stated = (self.container.duration or 0) / av.time_base
-        if last * self.time_base + 2 / self.rate + 0.5 < 0.9 * stated:
-            raise FileError(f"the video is truncated: it ends at {float(last * self.time_base):.1f} s of {stated:.1f}")
 
 
 def _fraction(value: Any) -> Fraction:

@@ -7,12 +7,14 @@ import numpy as np
 
 from anonymize.arrays import Array
 from anonymize.faces.face import Face
-from anonymize.faces.finds import SURE, overlaps
+from anonymize.faces.finds import SURE, any_sure, overlaps
 from anonymize.video.flow import Glimpse
 from anonymize.video.tracks import BRIEF, HOLD, Track
 
 STILL_THERE = 0.6  # Past its hold, a face is covered while its place correlates this well with its last sighting.
 REMEMBERED = 120  # frames: how far back a new face is followed, and how long a lost one is waited for
+STILL_THEM, SOMEONE_ELSE = 0.68, 0.2  # cosines between a track and a face
+CLEAR = 0.85  # The score from which a face can be told to be someone else.
 NEAR = 0.15  # The overlap with a track's predicted box from which a face may continue it.
 SAME_BOX = 0.55  # The same for a weak find, which may be a part of the face. If it is, the whole must still be covered.
 
@@ -20,16 +22,17 @@ SAME_BOX = 0.55  # The same for a weak find, which may be a part of the face. If
 class Tracker:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
-        self.frames = 0
+        self.frames = self._shot_start = 0
         self._open: list[Track] = []
         self._shot: deque[Glimpse] = deque(maxlen=REMEMBERED + 1)  # the latest frames since the last cut
 
     def add(self, glimpse: Glimpse, faces: Sequence[Face]) -> None:
         number = self.frames
         self.frames += 1
-        if self._shot and self._shot[-1].cuts_to(glimpse):
+        if self._is_cut(glimpse, faces):
             self._shot.clear()
             self._open.clear()
+            self._shot_start = number
         for track in self._open:
             if track.following:
                 track.box = self._shot[-1].follow(track.box, glimpse)
@@ -55,6 +58,13 @@ class Tracker:
                 track.following = persists or number - track.last <= BRIEF
         self._open = [t for t in self._open if t.following or (t.hold == HOLD and number - t.last < REMEMBERED)]
 
+    def _is_cut(self, glimpse: Glimpse, faces: Sequence[Face]) -> bool:
+        """A jolt or a flash looks like a cut too, and hides faces. So both sides must show faces, and other ones."""
+        if not (self._shot and self._shot[-1].cuts_to(glimpse) and any_sure(face.find for face in faces)):
+            return False
+        before = [track for track in self._open if track.sure and track.last == self.frames - 2]
+        return bool(before) and all(t.likeness(face.embedding) < STILL_THEM for t in before for face in faces)
+
     @staticmethod
     def _persists(track: Track, unseen: int, look: Array, last_look: Array) -> bool:
         return unseen <= track.hold or (track.hold == HOLD and float(look @ last_look) > STILL_THERE)
@@ -67,7 +77,9 @@ class Tracker:
                 doubtful = faces[place].points is None and faces[place].find.score < SURE and track.sure
                 if overlap > (SAME_BOX if doubtful else NEAR):
                     likeness = track.likeness(faces[place].embedding)
-                    if track.last >= number - HOLD or (likeness >= 0 and faces[place].find.score >= SURE):
+                    score = faces[place].find.score
+                    stranger = score >= CLEAR and likeness != 0 and likeness < SOMEONE_ELSE
+                    if not stranger and (track.last >= number - HOLD or score >= SURE):
                         pairs.append((overlap + likeness + 0.3 * (track.last == number - 1), place, track))
         matched: list[Track | None] = [None] * len(faces)
         for _, place, track in sorted(pairs, key=lambda pair: -pair[0]):
@@ -87,6 +99,9 @@ class Tracker:
             if not self._persists(track, start - number, glimpse.look(box), look):
                 return
             track.cover(number, box)
+        if track.hold == HOLD and start == next(iter(track.seen)):  # It was there as far back as can be seen.
+            for number in range(self._shot_start, first):
+                track.cover(number, box)
 
     def _bridge(self, track: Track, *, everywhere: bool) -> None:
         """Cover the gap before the latest sighting, or before each, from its far end and in a straight line."""

@@ -85,9 +85,11 @@ class Examiner:
         main, looks = faces[0] if faces and faces[0].certain and faces[0].size >= RECOGNISABLE else None, {}
         if main and sampled:
             finding.looks = looks = self._looks(self.versions(finding.pair, seen, main), faces)
-        for face in faces:
+        missed = [face for face in seen.missed if not self._consents(original, face)]
+        for face in faces + missed:
             where = "at x {:.0f}, y {:.0f}".format(*face.centre) + f" of frame {seen.number + 1}" * framed
-            scores = self._scores(original, output, face, looks if face is main else {})
+            found = any(face is other for other in faces)  # Recognisers take any two smears for one person.
+            scores = self._scores(original, output, face, looks if face is main else {}) if found else {}
             finding.faces.append(Likeness(where, face.certain, sameness(original, output, face), scores))
 
     def _consents(self, original: Pixels, face: Face) -> bool:

@@ -79,7 +79,7 @@ class Cutter:
             (photo,) = _pixels_of(file, [0])
             face = self.pipeline.subject_among(self.pipeline.look([Frame(photo, path, hints)])[0])
             return [0], iter([face or Face(photo, Find(np.r_[0, 0, photo.shape[1::-1]] * 1.0, np.zeros((5, 2)), SURE))])
-        if not (tracks := [track for track in Clip(file, path, self.pipeline, hints).track() if track.sure]):
+        if not (tracks := [track for track in Clip(file, self.pipeline, hints).track() if track.sure]):
             raise ValueError("no face was found")
         track = max(tracks, key=lambda track: (track.marked > 0, track.weight))
         with open_video(file) as video:

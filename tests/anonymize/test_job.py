@@ -128,11 +128,15 @@ def test_prune_removes_our_orphans_and_nothing_else(raw, out, options, rename):
         anonymize_folder(raw, out, replace(options, prune=True))
 
 
-def test_prune_spares_what_is_behind_a_broken_link(raw, out, options, tmp_path):
+@pytest.mark.parametrize("rename", [False, True])
+def test_prune_spares_only_what_is_behind_a_broken_link(raw, out, options, tmp_path, rename):
+    options = replace(options, rename=rename)
+    shutil.copy(raw / "a.jpg", raw / "b.jpg")
     (raw / "sub folder").rename(tmp_path / "disk")
     (raw / "sub folder").symlink_to(tmp_path / "disk")
     anonymize_folder(raw, out, options)
     (tmp_path / "disk").rename(tmp_path / "unmounted")
+    (raw / "b.jpg").unlink()
     anonymize_folder(raw, out, replace(options, prune=True))
     assert len(files_in(out)) == 2
 

@@ -162,3 +162,14 @@ def test_renaming_leaves_no_name_in_out(tmp_path, out, options):
     assert (files_in(out), source, mapping.stat().st_mode & 0o77) == ({name, "labels.csv"}, "SECRET/SECRET one.jpg", 0)
     with pytest.raises(SetupError, match="outside OUT"):
         anonymize_folder(raw, out, replace(options, rename=True, mapping=out / "mapping.json"))
+
+
+def test_renaming_a_published_layout_hides_folders_above_it_and_the_names_of_frames(tmp_path, out, options, key):
+    files = {
+        "Train_files/1_1_07_1/1_1_07_1_0001.jpg": portrait(),
+        "Protocols/Protocol_1/Train.txt": "+1,1_1_07_1\nJane",
+    }
+    anonymize_folder(fill(tmp_path / "raw/Jane", files).parent, out, replace(options, rename=True))
+    top, clip = key.disguise("Jane"), f"1_1_{key.disguise('07')}_1"
+    assert files_in(out) == {f"{top}/Train_files/{clip}/0001.jpg", f"{top}/Protocols/Protocol_1/Train.txt"}
+    assert (out / top / "Protocols/Protocol_1/Train.txt").read_text() == f"+1,{clip}\n"

@@ -60,6 +60,7 @@ def test_a_cell_comes_back_and_is_never_a_formula(tmp_path_factory, cell):
         (b"path\nnowhere.jpg", "No path"),
         (b"path,label\na/one.jpg,live\na/one.jpg,print", "line 3: an earlier row"),
         (b"path,label\nb/two, too.png,live", "line 2: it has more cells"),
+        (b"path,bbox\na/one.jpg,1 2 3 4", "Split it"),
         (b"path,x,y\na/one.jpg,1,2", "no whole box"),
         (b"path,x,y,w,h\na/one.jpg,.1,.2,.3,.3", "in pixels"),
         (b"path,x,y,w,h\na/one.jpg,1,2,,4", "not a plain number"),
@@ -83,3 +84,25 @@ def test_a_box_marks_a_face_that_was_missed(tmp_path, out, options):
     raw = fill(tmp_path / "raw", {"a.png": landscape(), "labels.csv": "path,x,y,w,h\na.png,100,100,60,80\n"})
     assert anonymize_folder(raw, out, replace(options, labels=raw / "labels.csv")).covered_files == ["a.png"]
     assert np.ptp(np.asarray(Image.open(out / "a.png"))[106:174, 106:154]) == 0
+
+
+def test_a_box_outside_its_photo_fails_the_file(raw, out, options):
+    fill(
+        raw,
+        {"l.csv": "path,subject,bb_x_min,bb_y_min,bb_x_max,bb_y_max\na.jpg,1,300,0,400,90\nsub folder/ж 顔.PNG,1"},
+    )
+    summary = anonymize_folder(raw, out, replace(options, labels=raw / "l.csv"))
+    assert ([(o.path, "256 x 256" in o.reason) for o in summary.undelivered], summary.delivered) == (
+        [("a.jpg", True)],
+        1,
+    )
+
+
+def test_a_linked_table_is_never_copied_and_a_run_on_one_file_leaves_its_copy_whole(raw, out, options, tmp_path):
+    (raw / "l.csv").symlink_to(
+        fill(tmp_path, {"v2.csv": "path,subject\na.jpg,SECRET\nsub folder/ж 顔.PNG,2"}) / "v2.csv"
+    )
+    options = replace(options, labels=raw / "l.csv", rename=True, copy="*")
+    for source in (raw, raw / "a.jpg"):
+        assert anonymize_folder(source, out, options).complete
+    assert [(path.name, path.read_text().count("\n")) for path in out.glob("*.csv")] == [("labels.csv", 3)]

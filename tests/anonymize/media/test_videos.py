@@ -7,6 +7,7 @@ from folders import files_in
 from portraits import change_in_face, landscape
 
 from anonymize import Status, anonymize_folder
+from anonymize.video.clips import Clip
 
 HLG = {"colorspace": 9, "color_trc": 18, "color_primaries": 9}
 
@@ -69,7 +70,7 @@ def test_bad_clips_are_named_and_leave_nothing(tmp_path, out, options):
     raw = tmp_path / "raw"
     write_clip(raw / "nobody.mp4", [landscape()] * 3)
     for name in ("cut.mp4", "cut.mkv"):
-        data = write_clip(raw / name, walk(60)).read_bytes()
+        data = write_clip(raw / name, walk(60), sound=True).read_bytes()
         (raw / name).write_bytes(data[: len(data) // 2])
     (raw / "playlist.mp4").write_text("ffconcat version 1.0\nfile nobody.mp4\n")
     found = {outcome.path: outcome.status for outcome in anonymize_folder(raw, out, options).undelivered}
@@ -77,3 +78,10 @@ def test_bad_clips_are_named_and_leave_nothing(tmp_path, out, options):
         ("cut.mp4", "cut.mkv", "playlist.mp4"), Status.FAILED
     )
     assert not files_in(out)
+
+
+def test_a_clip_that_changes_between_the_passes_is_not_delivered(tmp_path, out, options, monkeypatch):
+    source, track = write_clip(tmp_path / "a.mkv", walk(4)), Clip.track
+    monkeypatch.setattr(Clip, "track", lambda clip: (track(clip), write_clip(source, walk(9)))[0])
+    (outcome,) = anonymize_folder(source, out, options).undelivered
+    assert ("changed while" in outcome.reason, files_in(out)) == (True, set())

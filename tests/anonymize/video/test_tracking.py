@@ -1,13 +1,18 @@
 import numpy as np
 import pytest
 from clips import read_clip, scene, walk, write_clip
-from PIL import ImageFilter
+from PIL import Image, ImageFilter, ImageOps
 from portraits import change_in_face, landscape, points_of, shapes_in
 
 import anonymize.pipeline
 from anonymize import anonymize_folder
+from anonymize.faces.face import Face
+from anonymize.faces.finds import Find
 from anonymize.loading import pipeline_for
-from anonymize.video.clips import Clip, people_in
+from anonymize.video.casting import people_in
+from anonymize.video.clips import Clip
+from anonymize.video.flow import Glimpse
+from anonymize.video.tracker import Tracker
 
 
 def middle(frame, clean):
@@ -51,12 +56,12 @@ def test_a_still_face_does_not_flicker(tmp_path, out, options):
 
 
 def people(path, options):
-    tracks = Clip(path, "clip", pipeline_for(options)).track()
+    tracks = Clip(path, pipeline_for(options)).track()
     return [sorted(number for track in person for number in track.seen) for person in people_in(tracks)], tracks
 
 
 def test_a_person_keeps_a_pseudonym_across_cuts_and_another_gets_their_own(tmp_path, options):
-    other = [scene(("hopper", 30)).transpose(0).point(lambda v: v) for _ in range(5)]
+    other = [scene(("hopper", 30)).transpose(Image.Transpose.FLIP_LEFT_RIGHT) for _ in range(5)]
     seen, _ = people(write_clip(tmp_path / "a.mp4", walk(5) + other + walk(5)), options)
     assert seen == [[*range(5), *range(10, 15)], [*range(5, 10)]]
 
@@ -77,3 +82,23 @@ def test_frames_with_nobody_are_left_as_they_are(tmp_path, out, options):
     empty = landscape().resize((448, 256))
     anonymize_folder(write_clip(tmp_path / "a.mp4", walk(5) + [empty] * 25), out, options)
     assert np.abs(np.asarray(read_clip(out / "a.mp4")[-1], int) - empty).max() < 20
+
+
+def test_one_of_two_people_who_is_smeared_in_an_animation_is_covered(tmp_path, out, options):
+    frames = [scene(("hopper", 0), ("astronaut", 250 + n)) for n in range(3)]
+    frames[1].paste(frames[1].filter(ImageFilter.BoxBlur((30, 0))).crop((200, 0, 448, 256)), (200, 0))
+    frames[0].save(tmp_path / "a.png", save_all=True, append_images=frames[1:])
+    anonymize_folder(tmp_path / "a.png", out, options)
+    with Image.open(out / "a.png") as output:
+        output.seek(1)
+        assert np.ptp(np.asarray(output.convert("RGB"))[90:150, 305:355]) == 0
+
+
+def test_a_jolt_is_no_cut_and_a_still_face_is_covered_from_the_start():
+    still, jolted = (Glimpse.of(np.asarray(frame)) for frame in (walk(1)[0], ImageOps.invert(walk(1)[0])))
+    face, tracker = Face(np.zeros((1, 1, 3)), Find(np.array([60.0, 60, 150, 170]), np.zeros((5, 2)), 0.99)), Tracker()
+    for glimpse, faces, count in ((still, [], 150), (still, [face], 2), (jolted, [], 10), (still, [face], 2)):
+        for _ in range(count):
+            tracker.add(glimpse, faces)
+    assert still.cuts_to(jolted)
+    assert [sorted(track.seen | track.gaps) for track in tracker.tracks] == [[*range(164)]]

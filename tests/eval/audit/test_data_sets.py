@@ -19,6 +19,16 @@ def test_one_original_frame_in_a_clip_is_a_leak(tmp_path, out, options, models):
     assert leak["reason"].count("frame") == 1
 
 
+def test_an_unchanged_frame_that_is_too_dark_for_the_detectors_is_a_leak(tmp_path, out, models):
+    frames = [frame.point(lambda level: level // 20) if n in (3, 7) else frame for n, frame in enumerate(walk(1) * 9)]
+    write_clip(tmp_path / "raw" / "a.mp4", frames)
+    for frame in (frames[n] for n in range(9) if n not in (3, 7)):
+        frame.paste("grey", (50, 50, 160, 180))
+    write_clip(out / "a.mp4", frames)
+    (leak,) = audit(tmp_path / "raw", out, tmp_path / "report", AuditOptions(models=models))["leaks"]
+    assert [f"of frame {n} was left" in leak["reason"] for n in (4, 8, 9)] == [True, True, False]
+
+
 def test_a_renamed_data_set_with_a_kept_person_passes_only_when_explained(tmp_path, out, options, models):
     both = scene(("hopper", 0), ("astronaut", 256))
     raw = fill(
