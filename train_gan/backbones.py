@@ -20,7 +20,7 @@ def frozen[Module: nn.Module](net: Module) -> Module:
     """With each batch norm folded into its convolution."""
     for module in list(net.eval().modules()):
         for (name, conv), (norm_name, norm) in pairwise(list(module.named_children())):
-            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+            if isinstance(conv, nn.Conv2d) and type(norm) is nn.BatchNorm2d:  # timm's subclass also activates.
                 module.add_module(name, fuse_conv_bn_eval(conv, norm))
                 module.add_module(norm_name, nn.Identity())
     return net.requires_grad_(False)

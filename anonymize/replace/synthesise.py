@@ -21,6 +21,7 @@ from anonymize.replace.traits import coarse
 MIN_CHANGE = 0.2  # The mean change inside a face, against the face's own contrast,
 MIN_CHANGE_LEVELS = 2.5  # and in grey levels.
 MARGINS = (0.1, 0.08, 0.04)  # By so much the first pseudonyms must pass the check. Later ones need only pass.
+ROUGH = 1.15  # A face this much rougher than its source is likely to have streaks.
 SETTLED_MARGIN = 0.12  # One that other photos or frames will share must leave room for them too.
 
 
@@ -57,6 +58,15 @@ def _barely_changed(chip: Chip, result: Pixels) -> bool:
     inside = (chip.distance < -4).view(np.uint8)
     change = sum(cv2.mean(cv2.absdiff(result, chip.pixels), inside)) / 3
     return bool(change < max(MIN_CHANGE * cv2.meanStdDev(chip.pixels, mask=inside)[1].mean(), MIN_CHANGE_LEVELS))
+
+
+def _roughness(chip: Chip, result: Pixels) -> float:
+    """How much more fine contrast the new face has than its source."""
+    inside, amounts = (chip.distance < -2).view(np.uint8), []
+    for image in (result, chip.pixels):
+        green = np.ascontiguousarray(image[..., 1])
+        amounts.append(cv2.mean(cv2.absdiff(green, cv2.blur(green, (5, 5))), inside)[0] + 0.5)
+    return amounts[0] / amounts[1]
 
 
 @dataclass(frozen=True)
@@ -130,6 +140,8 @@ class Synthesiser:
             return offers, np.full(len(offers), np.inf)
         results = self._as_blended(chips, offers)
         room = self.too_alike - (self.checker.read(results)[0] * sources).sum(1)
+        roughness = np.array([_roughness(chip, result) for chip, result in zip(chips, results, strict=True)])
+        room = np.minimum(room, MARGINS[0] * (ROUGH / roughness) ** 6)  # Streaks pass the check, but never well.
         return offers, np.where([*map(_barely_changed, chips, results, strict=True)], -np.inf, room)
 
     def _as_blended(self, chips: Sequence[Chip], patches: Sequence[Patch]) -> list[Pixels]:

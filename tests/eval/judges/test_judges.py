@@ -9,11 +9,13 @@ import torch
 from facenet_pytorch import InceptionResnetV1
 from portraits import portrait, shapes_in
 from scipy.linalg import sqrtm
+from timm.layers import ConvNormAct
 
 from anonymize import SetupError
 from eval.judges.files import MissingModelError, ModelFile
 from eval.judges.panel import convene
 from eval.judges.realism import fid, kid
+from train_gan.backbones import frozen
 
 
 def test_dlibs_recogniser_in_torch_gives_dlibs_numbers(models):
@@ -60,3 +62,10 @@ def test_fid_and_kid_agree_with_their_definitions(count):
     assert fid(a, b) == pytest.approx(expected, rel=1e-4)
     aa, bb, ab = ((x @ y.T / 64 + 1) ** 3 for x, y in ((a, a), (b, b), (a, b)))
     assert kid(a, b) == pytest.approx((aa + bb)[~np.eye(count, dtype=bool)].mean() - 2 * ab.mean())
+
+
+def test_freezing_leaves_a_network_s_outputs_as_they_were():
+    """timm keeps the activation inside its batch norms."""
+    torch.manual_seed(0)
+    net, images = ConvNormAct(3, 4, 3).eval(), torch.randn(2, 3, 8, 8)
+    assert torch.allclose(net(images), frozen(net)(images), atol=1e-5)
