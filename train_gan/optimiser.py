@@ -1,16 +1,27 @@
 """Muon for the hidden layers' matrices and AdamW for the rest, behind one `descend`."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from train_gan import team
 
 
 def _as_matrix(weight: Tensor) -> Tensor:
     return weight.permute(0, 2, 3, 1).flatten(1) if weight.ndim == 4 else weight
+
+
+class _WithoutBfloat16(TorchFunctionMode):
+    """Muon multiplies in bfloat16, which takes a CPU that lacks it 25 times as long as float32."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is Tensor.bfloat16:
+            return args[0].clone()
+        return func(*args, **{k: torch.float32 if v is torch.bfloat16 else v for k, v in (kwargs or {}).items()})
 
 
 class Optimiser:
@@ -58,8 +69,10 @@ class Optimiser:
         self.parts[0].param_groups[0]["capturable"] = recording
         for parameter, view in self.views.items():
             view.grad = None if parameter.grad is None else _as_matrix(parameter.grad)
-        for part in self.parts:
-            part.step()
+        quick = self.parameters[0].is_cuda or torch.cpu._is_avx512_bf16_supported()
+        with nullcontext() if quick else _WithoutBfloat16():
+            for part in self.parts:
+                part.step()
         for parameter in self.parameters:
             parameter.grad = None
 

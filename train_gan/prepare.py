@@ -20,6 +20,9 @@ from train_gan.plan import Plan, Run
 from train_gan.recipes import PAPER
 from train_gan.stages.paper import ciagan_split
 
+# What is still to be packed. Each is called with the seconds that it may take.
+type Packs = dict[str, Callable[[float], Iterable[Record]]]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Data:
@@ -56,18 +59,22 @@ def _people(data: Data, *, paper: bool) -> tuple[dict[Path, int], Framing]:
     return photos, framing
 
 
-def _packs(run: Run, plan: Plan, data: Data) -> dict[str, Callable[[float], Iterable[Record]]]:
-    """What is still to be packed. Each is called with the seconds that it may take."""
+def portrait_packs(run: Run, data: Data, *, paper: bool) -> Packs:
+    packs: Packs = {}
+    if not run.pack("celeba").exists():
+        photos, framing = _people(data, paper=paper)
+        packs["celeba"] = partial(teach, photos, Teacher(data.teacher, framing))
+    if data.utkface and not run.pack("utkface").exists():
+        packs["utkface"] = partial(teach, utkface_photos(data.utkface), Teacher(data.teacher, Framing.TIGHT))
+    return packs
+
+
+def _packs(run: Run, plan: Plan, data: Data) -> Packs:
     needs = {"utkface": {Kind.CHECKER, Kind.DETECTOR}, "wider": {Kind.DETECTOR}, "sharp": {Kind.ENLARGER}}
     for name, kinds in needs.items():
         if kinds & plan.minutes.keys() and not (getattr(data, name) or run.pack(name).exists()):
             raise SetupError(f"Retraining those networks needs --{name} DIR.")
-    packs: dict[str, Callable[[float], Iterable[Record]]] = {}
-    if not run.pack("celeba").exists():
-        photos, framing = _people(data, paper=plan.recipe.name == PAPER.name)
-        packs["celeba"] = partial(teach, photos, Teacher(data.teacher, framing))
-    if data.utkface:
-        packs["utkface"] = partial(teach, utkface_photos(data.utkface), Teacher(data.teacher, Framing.TIGHT))
+    packs = portrait_packs(run, data, paper=plan.recipe.name == PAPER.name)
     if data.wider and Kind.DETECTOR in plan.minutes:
         packs["wider"] = partial(wider_scenes, data.wider)
     if data.sharp and Kind.ENLARGER in plan.minutes:

@@ -49,11 +49,10 @@ class AngularClassifier(nn.Module):
         return functional.cross_entropy(logits * LENGTH * embeddings.norm(dim=1, keepdim=True), people)
 
     def additive_margin(self, embeddings: Tensor, people: Tensor, margin: float) -> Tensor:
-        """CosFace's loss. The checker uses it, so that it shares no loss with SphereFace."""
+        """(N): CosFace's loss. The checker uses it, so that it shares no loss with SphereFace."""
         margins = embeddings.new_full((len(people), 1), -margin)
-        return functional.cross_entropy(
-            SCALE * self.cosines(embeddings).scatter_add(1, people[:, None], margins), people
-        )
+        logits = SCALE * self.cosines(embeddings).scatter_add(1, people[:, None], margins)
+        return functional.cross_entropy(logits, people, reduction="none")
 
 
 class Sphere20a(nn.Module):

@@ -11,7 +11,7 @@ from anonymize.nets.enlarger import Enlarger
 from anonymize.nets.generator import Generator
 from anonymize.nets.kinds import Kind
 from anonymize.nets.landmarks import Landmarker
-from anonymize.nets.recogniser import QUICK, THOROUGH, Recogniser
+from anonymize.nets.recogniser import VIEWS, Recogniser
 from anonymize.replace.guides import MEASURED
 
 type State = Mapping[str, Tensor]
@@ -26,7 +26,9 @@ def _empty(kind: Kind, state: State) -> nn.Module:
         case Kind.LANDMARKS:
             return Landmarker()
         case Kind.SPHEREFACE | Kind.CHECKER:
-            return Recogniser(QUICK if state["embed.2.weight"].shape[1] == QUICK[0] * QUICK[1] else THOROUGH)
+            cells = state["embed.2.weight"].shape[1] // len(state["embed.0.weight"])
+            view = next(view for view in VIEWS if view[0] * view[1] == 256 * cells)
+            return Recogniser(view, vgg="trunk.features.0.weight" in state)
         case Kind.GENERATOR if "style.0.weight" in state:
             widths = [len(state[f"{name}.bias"]) for name in ("enter", "down.0", "down.1", "down.2")]
             return Generator(widths, state["style.0.weight"].shape[1] - MEASURED)

@@ -1,25 +1,37 @@
 """A small face recogniser. SphereFace and the checker are this network, trained apart."""
 
 from torch import Tensor, nn
+from torchvision.models.vgg import cfgs, make_layers
 
-from anonymize.nets.layers import ResNetTrunk
+from anonymize.nets.layers import ResNetTrunk, standardise
 
 EMBEDDING = 128
-QUICK, THOROUGH = (80, 64), (112, 96)  # The size at which the face is seen.
+VIEWS = QUICK, MEDIUM, THOROUGH = (80, 64), (112, 96), (160, 128)  # The size at which the face is seen.
+
+
+class VggTrunk(nn.Module):
+    """VGG-16's thirteen convolutions, under their own names."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.features = make_layers(cfgs["D"][:-1])
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        return [self.features(standardise(pixels))]
 
 
 class Recogniser(nn.Module):
-    def __init__(self, view: tuple[int, int] = QUICK) -> None:
+    def __init__(self, view: tuple[int, int] = QUICK, *, vgg: bool = False) -> None:
         super().__init__()
-        self.view = view
-        self.trunk = ResNetTrunk((2, 2, 2))
+        self.view, width = view, 512 if vgg else 256
+        self.trunk = VggTrunk() if vgg else ResNetTrunk((2, 2, 2))
         self.embed = nn.Sequential(
-            nn.BatchNorm2d(256),
+            nn.BatchNorm2d(width),
             nn.Flatten(),
-            nn.Linear(view[0] * view[1], EMBEDDING, bias=False),
+            nn.Linear(width * (view[0] // 16) * (view[1] // 16), EMBEDDING, bias=False),
             nn.BatchNorm1d(EMBEDDING),
         )
-        self.traits = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(256, 2))
+        self.traits = nn.Sequential(nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(width, 2))
 
     def forward(self, chips: Tensor) -> tuple[Tensor, Tensor]:
         """NHW3 chips => embeddings (N, 128), and traits (N, 2): the logit of "female", and log((age + 5) / 35)."""

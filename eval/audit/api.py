@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from anonymize.arrays import Array
+from anonymize.devices.choice import open_device
 from anonymize.errors import SetupError
 from anonymize.layouts.dataset import DataSet
 from anonymize.names import read_mapping
@@ -22,10 +23,12 @@ from eval.audit.options import AuditOptions
 from eval.audit.page import write_page
 from eval.audit.pairing import Tree
 from eval.audit.ratings import read_ratings, write_rating_page
+from eval.audit.searches import adaptive
 from eval.audit.survey import survey
 from eval.audit.verdict import Tally, verdict_of
 from eval.audit.versions import BASELINES, BLANKED, ORIGINAL, OUTPUT, UNCHANGED
 from eval.judges.panel import Panel, convene
+from eval.retrieval.models import Ours
 
 FORMAT = 1
 ENOUGH_FOR_FID = 2048  # Fewer faces than Inception has features leave its covariance singular.
@@ -52,7 +55,8 @@ def audit(
     panel = convene(options.models, options.device)
     rivals = {name: Tree(DataSet(path, folder)) for name, path in options.compare.items()}
     consenting = _consenting(options.keep, panel) if options.keep else None
-    examiner = Examiner(panel, originals, outputs, rivals, consenting, options.keep_audio)
+    searcher = Ours(open_device(options.device)).recogniser
+    examiner = Examiner(panel, originals, outputs, rivals, consenting, options.keep_audio, searcher, options.adaptive)
     tally = Tally(panel.recognisers)
     for finding in survey(examiner, options.sample, progress=progress):
         tally.add(finding)
@@ -96,6 +100,7 @@ def _report(tally: Tally, panel: Panel, raw: Tree, options: AuditOptions) -> dic
     thresholds = {r.name: output["attacks"].get(r.name, {}).get("threshold", r.usual) for r in panel.recognisers}
     figures = {name: output.get(name) for name in ("fid", "kid", "dlib_detection", "mtcnn_detection")}
     figures |= {f"{name}_match": output["attacks"].get(name, {}).get("same_photo") for name in ("facenet", "dlib")}
+    adapted = adaptive(tally.sample, people, options.device) if options.adaptive else None
     return {
         "files": tally.files,
         "faces": tally.faces,
@@ -104,13 +109,14 @@ def _report(tally: Tally, panel: Panel, raw: Tree, options: AuditOptions) -> dic
         "leaks": tally.leaks(raw),
         "doubts": tally.doubts(raw),
         "unchecked": sorted(tally.unchecked, key=lambda row: row["path"]),
-        "matches": tally.matches(thresholds, people=people),
+        "matches": tally.matches(thresholds, people=people is not None),
         "max_match": options.max_match,
         "metrics": {name: figure and figure["value"] for name, figure in figures.items()},
         "fid_comparable": bool(panel.inception and panel.inception.comparable),
         "fid_sample_too_small": len(tally.sample) < ENOUGH_FOR_FID,
-        "people_known": people,
+        "people_known": people is not None,
         "versions": versions,
+        "adaptive": None if isinstance(adapted, str) else adapted,
         "thresholds": {
             "false_accepts": FALSE_ACCEPTS,
             "unchanged": UNCHANGED,
@@ -118,7 +124,7 @@ def _report(tally: Tally, panel: Panel, raw: Tree, options: AuditOptions) -> dic
             "strict": {r.name: round(r.strict(tally.faces), 3) for r in panel.recognisers},
         },
         "models": panel.credits,
-        "not_measured": panel.remedies,
+        "not_measured": panel.remedies | ({"adaptive": adapted} if isinstance(adapted, str) else {}),
         "software": {name: version(name) for name in _LIBRARIES},
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
     }

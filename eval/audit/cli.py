@@ -51,6 +51,7 @@ def _named(_context: click.Context, _option: click.Parameter, values: tuple[str,
     default=AuditOptions.sample,
     help="Files for the tables of figures. Every file is checked for leaks.",
 )
+@click.option("--adaptive", is_flag=True, help="Also train an attacker on half the people, and attack the others.")
 @data_set_options
 @click.option("--mapping", type=PATH, metavar="FILE", help="What anonymize --rename wrote for OUT.")
 @click.option("--keep", type=PATH, metavar="DIR", help="Consent photos of people who may be left as they are.")

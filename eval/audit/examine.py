@@ -8,6 +8,8 @@ import numpy as np
 
 from anonymize.arrays import Array, Pixels, Points
 from anonymize.errors import FileError
+from anonymize.faces.align import CHIP, to_chip
+from anonymize.faces.recognise import Recogniser
 from eval.audit.clips import STRIDE, Seen, first_frame, frames_of, frames_with_faces
 from eval.audit.metadata import is_video, metadata_in, metadata_in_video
 from eval.audit.pairing import Pair, Tree, glance, laid_over, same_scene
@@ -16,6 +18,7 @@ from eval.judges.finders import Face
 from eval.judges.panel import Panel
 
 RECOGNISABLE = 40  # Pixels. Recognisers take any two smaller faces for one person.
+SEARCH = "search"  # Our own model's name among the embeddings.
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Look:
     by_mtcnn: bool = False
     points: Points | None = None
     background: float = np.nan
+    chip: Pixels | None = None  # for the adaptive attacker
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,8 @@ class Examiner:
     rivals: Mapping[str, Tree]
     consenting: Array | None = None  # The first recogniser's embeddings of those who may be left as they are.
     keep_audio: bool = False
+    searcher: Recogniser | None = None
+    adaptive: bool = False
 
     def examine(self, pair: Pair, *, sampled: bool) -> Finding:
         """Raises what a decoder raises."""
@@ -118,16 +124,20 @@ class Examiner:
         rows = {r.name: r.embed([(photo, face) for photo in versions.values()]) for r in self.panel.recognisers}
         heads = {name: face.head(photo) for name, photo in versions.items() if name != BLANKED}
         features = dict(zip(heads, inception.features(list(heads.values())), strict=True)) if inception else {}
-        looks = {}
+        looks, chips = {}, {}
+        if self.searcher and face.points is not None:
+            cut = self.searcher.device.cut([(p, to_chip(face.points)) for p in versions.values()], CHIP, sharp=True)
+            rows[SEARCH], wanted = self.searcher.read(cut)[0], (ORIGINAL, OUTPUT, BLANKED) * self.adaptive
+            chips = {name: chip.copy() for name, chip in zip(versions, cut, strict=True) if name in wanted}
         for number, (name, photo) in enumerate(versions.items()):
             embeddings = {recogniser: row[number] for recogniser, row in rows.items()}
             if name == BLANKED:
-                looks[name] = Look(embeddings)
+                looks[name] = Look(embeddings, chip=chips.get(name))
                 continue
             found = (face if face.by_hog else None) if name == ORIGINAL else finders.again(photo, face)
             by_mtcnn, kept = finders.mtcnn_sees(heads[name]), background_kept(versions[ORIGINAL], photo, faces)
             points = found.points if found else None
-            looks[name] = Look(embeddings, features.get(name), bool(found), by_mtcnn, points, kept)
+            looks[name] = Look(embeddings, features.get(name), bool(found), by_mtcnn, points, kept, chips.get(name))
         return looks
 
     def _scores(self, original: Pixels, output: Pixels, face: Face, known: Mapping[str, Look]) -> dict[str, float]:

@@ -8,6 +8,7 @@ import numpy as np
 from anonymize.arrays import Array
 from eval.audit.attacks import attack
 from eval.audit.examine import Finding, Look
+from eval.audit.searches import searched
 from eval.audit.versions import BLANKED, ORIGINAL
 from eval.judges.panel import Panel
 from eval.judges.realism import fid, kid
@@ -47,10 +48,10 @@ def _usefulness(before: Sequence[Look], after: Sequence[Look]) -> dict[str, Any]
     }
 
 
-def figures_of(sample: Sequence[Finding], panel: Panel) -> tuple[dict[str, dict[str, Any]], bool]:
-    """The figures of each version, and whether it is known who is in which file."""
+def figures_of(sample: Sequence[Finding], panel: Panel) -> tuple[dict[str, dict[str, Any]], Array | None]:
+    """The figures of each version, and who is in each file if that is known."""
     if not sample:
-        return {}, False
+        return {}, None
     people, versions = _people(sample, panel), {}
     owners = np.arange(len(sample)) if people is None else people
     for name in dict.fromkeys(name for finding in sample for name in finding.looks):
@@ -60,10 +61,11 @@ def figures_of(sample: Sequence[Finding], panel: Panel) -> tuple[dict[str, dict[
         for recogniser in panel.recognisers:
             originals, probes = (np.stack([look.embeddings[recogniser.name] for look in x]) for x in (before, after))
             figures["attacks"][recogniser.name] = attack(recogniser, probes, originals, owners[rows])
+        figures["retrieval"] = searched(after, before, owners[rows])
         if name not in (ORIGINAL, BLANKED):
             figures |= _usefulness(before, after)
             if panel.inception:
                 real, fake = (np.array([look.inception for look in looks]) for looks in (before, after))
                 figures |= {"fid": jackknifed(fid, real, fake), "kid": jackknifed(kid, real, fake)}
         versions[name] = figures
-    return versions, people is not None
+    return versions, people

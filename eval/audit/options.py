@@ -18,6 +18,7 @@ class AuditOptions:
     show_originals: bool = False
     rating_page: bool = False
     ratings: Sequence[Path] = ()
+    adaptive: bool = False
     sample: int = 3000
     device: str = "auto"
     layout: LayoutName | None = None

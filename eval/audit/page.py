@@ -31,6 +31,10 @@ def write_page(path: Path, report: dict[str, Any], examiner: Examiner, shown: Se
     listed = {row["path"] for name in ("leaks", "doubts") for row in report[name][:LISTED]}
     pictures = {p.output: _side_by_side(examiner, p) for p in shown if p.original and p.output in listed}
     versions = dict(sorted(report["versions"].items(), key=lambda item: item[0] != OUTPUT))
-    titles = TITLES | {"landmarks": "Pose, expression and landmarks", "inception": "FID and KID"}
+    titles = TITLES | {
+        "landmarks": "Pose, expression and landmarks",
+        "inception": "FID and KID",
+        "adaptive": "The adaptive attack",
+    }
     values = report | {"pictures": pictures, "versions": versions, "titles": titles, "listed": LISTED}
     render("audit.html", path, values, private=bool(pictures))

@@ -58,8 +58,12 @@ class Album:
 
     def draw(self, count: int, each: int = 1) -> list[Tensor]:
         """`each` photos in a row of `count` people => their places in `people`, and then the columns."""
-        anchors = torch.randint(len(self.person), (count, 1), device=self.device)
+        return self.with_fellows(torch.randint(len(self.person), (count,), device=self.device), each)
+
+    def with_fellows(self, anchors: Tensor, each: int) -> list[Tensor]:
+        """As `draw`, where each person's first photo is given by its row."""
+        anchors = anchors[:, None]
         first, photos = self.first[anchors], self.count[anchors]
-        ahead = 1 + (torch.rand(count, each - 1, device=self.device) * (photos - 1)).long()
+        ahead = 1 + (torch.rand(len(anchors), each - 1, device=self.device) * (photos - 1)).long()
         rows = torch.cat([anchors, first + (anchors - first + ahead) % photos], 1).flatten()
         return [column[rows] for column in (self.person, *self.columns)]

@@ -43,6 +43,11 @@ def find_celeba() -> Path:
     return cache / CelebA.base_folder
 
 
+def is_celeba(root: Path) -> bool:
+    marks = (root.rglob(name, case_sensitive=False) for name in ("identity_CelebA.*", "img_align_celeba*/"))
+    return root.name.startswith("img_align") or any(map(any, marks))
+
+
 def _identities(path: Path) -> dict[str, int]:
     """The stem of each photo's name => its person's number."""
     data = path.read_bytes()

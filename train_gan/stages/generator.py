@@ -32,7 +32,7 @@ from train_gan.stages.recognisers import recognise
 GIVENS = TRAITS + POSE + 3 + 1
 # The weights of the losses that a recipe does not name. Those that pass through a frozen network stay low: their
 # gradients are steep, and a generator that follows them too far draws scratches.
-WEIGHTS = {"adversarial": 1.0, "rim": 2.0, "light": 4.0, "pose": 0.3, "sex": 0.1, "age": 0.15}
+WEIGHTS = {"adversarial": 1.0, "rim": 2.0, "light": 4.0, "pose": 0.3, "mouth": 0.1, "sex": 0.1, "age": 0.15}
 
 
 @dataclass(frozen=True)
@@ -169,11 +169,11 @@ class GeneratorLesson(AdversarialLesson[_Batch]):
         mistaken = self.classifier.cosines(fake).gather(1, batch.people[part, None])
         return (mistaken - 0.3).relu().mean() - self.classifier.log_chance(real, batch.people[part]).mean()
 
-    def pose_seen(self, chips: Tensor) -> Tensor:
+    def landmarks_seen(self, chips: Tensor) -> Tensor:
         zoom = LANDMARK_VIEW / LANDMARK_ZOOM / CHIP * torch.eye(2, 3, device=self.device).expand(len(chips), 2, 3)
         with self.mixed_precision():
             points, _ = self.landmarker(resampled(chips, zoom, (LANDMARK_VIEW, LANDMARK_VIEW)))
-        return self.shapes.basis.pose(points / LANDMARK_ZOOM + (CHIP - 1) / 2)
+        return points.float() / LANDMARK_ZOOM + (CHIP - 1) / 2
 
     def generator_losses(self, batch: _Batch, progress: float) -> dict[str, Tensor]:
         own, other, sitting, fake = slice(self.rebuilt), slice(self.rebuilt, None), batch.sitting, batch.fake
@@ -192,13 +192,14 @@ class GeneratorLesson(AdversarialLesson[_Batch]):
             (traits[:, 0] / 3).tanh() - (batch.source_traits[:, 0] / 3).tanh(),
             (traits - batch.source_traits)[:, 1],
         )
-        poses = self.pose_seen(fake[other]), self.pose_seen(sitting.chips[other])
+        new, old = self.landmarks_seen(fake[other]), self.landmarks_seen(sitting.chips[other])
         terms = {
             "adversarial": min(0.1 + progress / 0.1, 1) * lsgan(scores, 1),
             "reconstruction": 1.5 * difference[own].mean() + features,
             "rim": (difference[other] * rim).sum() / rim.sum(),
             "light": (sitting.light(fake) - sitting.light(sitting.chips)).abs().mean(),
-            "pose": functional.smooth_l1_loss(*poses, beta=0.5),
+            "pose": functional.smooth_l1_loss(self.shapes.basis.pose(new), self.shapes.basis.pose(old), beta=0.5),
+            "mouth": functional.smooth_l1_loss(new[:, 66, 1] - new[:, 62, 1], old[:, 66, 1] - old[:, 62, 1], beta=0.5),
             "sex": sex.square().mean(),
             "age": (age.abs() - 0.15).relu().mean(),
             "toward": toward.mean(),

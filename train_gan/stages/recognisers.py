@@ -19,7 +19,8 @@ from train_gan.optimiser import Optimiser
 from train_gan.sphereface import AngularClassifier
 
 PHOTOS = 3  # of each person in a batch
-NEAR_MATCH = 0.01  # The share of strangers whom the check takes for the source.
+NEAR_MATCH = 0.01  # The share of strangers whom the check takes for the source,
+MATCH = 0.0001  # and whom a search takes for its query.
 
 
 def recognise(lesson: Lesson, net: nn.Module, chips: Tensor) -> tuple[Tensor, Tensor]:
@@ -41,6 +42,7 @@ def verification(embeddings: Tensor, people: Tensor) -> Figures:
         "accuracy": 100 * np.minimum(found, 1 - rates).max(),
         "found_at_1pc": 100 * found[0],
         "near_match": float(np.quantile(strangers, 1 - NEAR_MATCH)),
+        "match": float(np.quantile(strangers, 1 - MATCH)),
     }
 
 
@@ -69,8 +71,18 @@ class SphereFaceLesson(Lesson):
     def classify(self, embeddings: Tensor, people: Tensor, number: int, progress: float) -> Tensor:
         return self.classifier.a_softmax(embeddings, people, number)
 
+    def contrast(self, unit: Tensor, people: Tensor) -> Tensor:
+        """With five photos a person the classifier alone learns too slowly, so there is a loss within the batch."""
+        itself = torch.eye(len(people), dtype=torch.bool, device=self.device)
+        chances = (12 * unit @ unit.T).masked_fill(itself, -100).log_softmax(1)
+        fellows = (people[:, None] == people) & ~itself
+        return -(chances * fellows).sum() / fellows.sum()
+
+    def draw(self) -> list[Tensor]:
+        return self.faces.known.draw(self.size, PHOTOS)
+
     def step(self, rng: np.random.Generator, number: int, progress: float) -> dict[str, Tensor]:
-        people, chips, *_ = self.faces.known.draw(self.size, PHOTOS)
+        people, chips, *_ = self.draw()
         known = len(people)
         if self.faces.labelled:
             others, more, *_, labels = self.faces.labelled.draw(self.size // 3, 2)
@@ -78,12 +90,9 @@ class SphereFaceLesson(Lesson):
         chips = roughened(chips, self.strength)
         with self.mixed_precision():
             embeddings, traits = self.net(chips)
-        # With five photos a person the classifier alone learns too slowly, so there is a contrast within the batch.
-        unit, itself = functional.normalize(embeddings), torch.eye(len(people), dtype=torch.bool, device=self.device)
-        chances, same = (12 * unit @ unit.T).masked_fill(itself, -100).log_softmax(1), people[:, None] == people
         losses = {
             "identity": 0.5 * self.classify(embeddings[:known], people[:known], number, progress),
-            "contrast": -(chances * (same & ~itself)).sum() / (same & ~itself).sum(),
+            "contrast": self.contrast(functional.normalize(embeddings), people),
         }
         if self.faces.labelled:
             (sex, age), guessed = _sex_and_age(labels), traits[:known, 0].unflatten(0, (-1, PHOTOS))
@@ -122,6 +131,9 @@ class CheckerLesson(SphereFaceLesson):
     strength = 1.0
 
     def classify(self, embeddings: Tensor, people: Tensor, number: int, progress: float) -> Tensor:
+        return self.surprises(embeddings, people, progress).mean()
+
+    def surprises(self, embeddings: Tensor, people: Tensor, progress: float) -> Tensor:
         return self.classifier.additive_margin(embeddings, people, min(0.6 * progress, 0.35))
 
     def extras(self, figures: Figures) -> dict[str, Array]:
@@ -129,4 +141,7 @@ class CheckerLesson(SphereFaceLesson):
             raise SetupError(
                 "The checker's threshold is set on held-out people, and there are too few. Use more photos."
             )
-        return {"too_alike": np.array(figures["near_match"], np.float32)}
+        return {
+            "too_alike": np.array(figures["near_match"], np.float32),
+            "match": np.array(figures["match"], np.float32),
+        }

@@ -116,3 +116,10 @@ def test_wrong_usage_is_named(raw, out, monkeypatch, arguments, message):
     out.mkdir()
     result = run((raw, out, "report"), *arguments)
     assert (result.exit_code, message in result.stderr) == (2, True)
+
+
+def test_the_search_model_attacks_too_and_adaptive_says_what_it_lacks(folders, models):
+    result = audit(*folders, AuditOptions(models=models, adaptive=True, device="cpu"))
+    assert result["versions"]["original"]["retrieval"]["1"]["arp"] == 100
+    assert result["adaptive"] is None
+    assert "two photos each of 8 people" in (folders[2] / "report.html").read_text()
