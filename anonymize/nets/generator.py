@@ -19,6 +19,12 @@ def _active(x: Tensor) -> Tensor:
     return functional.leaky_relu(x, 0.2)
 
 
+def _capped(x: Tensor, ceiling: Tensor) -> Tensor:
+    """No place's features grow past its ceiling. Unchecked, a few faces set them off, and come out blotched."""
+    strength = (x.float().square().mean(1, keepdim=True) + 1e-6).sqrt()
+    return x * (ceiling / strength).clamp(max=1).to(x.dtype)
+
+
 def skin_of(distance: Tensor) -> Tensor:
     """NHW distances from the outline => N1HW weights, which stop short of the edge."""
     return (-distance[:, None] / 4 - 0.5).clamp(0, 1)
@@ -77,7 +83,7 @@ class Block(nn.Module):
 
 
 class Generator(nn.Module):
-    def __init__(self, widths: Sequence[int] = WIDTHS, condition: int = CONDITION) -> None:
+    def __init__(self, widths: Sequence[int] = WIDTHS, condition: int = CONDITION, *, capped: bool = True) -> None:
         super().__init__()
         self.condition, steps = condition, list(pairwise(widths))
         self.style = nn.Sequential(nn.Linear(condition + MEASURED, STYLE), nn.LeakyReLU(0.2), nn.Linear(STYLE, STYLE))
@@ -86,6 +92,7 @@ class Generator(nn.Module):
         self.place = nn.Parameter(0.1 * torch.randn(1, widths[2], 16, 16))
         self.middle = nn.ModuleList(Block(widths[-1]) for _ in range(2))
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in reversed(steps))
+        self.ceilings = nn.ParameterList(torch.full((1, 1, side, side), 0.7) for side in (8, 16, 32) if capped)
         self.up = nn.ModuleList(Block(fine) for fine, _ in reversed(steps))
         self.leave = nn.Conv2d(widths[0], 3 * 4, 3, padding=1)
         for layer in (self.enter, *self.down):
@@ -113,8 +120,9 @@ class Generator(nn.Module):
         x = skips.pop()
         for block in self.middle:
             x = block(x, style)
-        for narrow, block in zip(self.narrow, self.up, strict=True):
-            x = block(functional.interpolate(narrow(x), scale_factor=2) + skips.pop(), style)
+        for level, (narrow, block) in enumerate(zip(self.narrow, self.up, strict=True)):
+            x = _capped(narrow(x), self.ceilings[level]) if self.ceilings else narrow(x)
+            x = block(functional.interpolate(x, scale_factor=2) + skips.pop(), style)
         change = functional.pixel_shuffle(self.leave(_active(x)), 2).float()
 
         fade = ((HOLE + FEATHER - distance[:, None]) / FEATHER).clamp(0, 1)

@@ -31,7 +31,7 @@ def _empty(kind: Kind, state: State) -> nn.Module:
             return Recogniser(view, vgg="trunk.features.0.weight" in state)
         case Kind.GENERATOR if "style.0.weight" in state:
             widths = [len(state[f"{name}.bias"]) for name in ("enter", "down.0", "down.1", "down.2")]
-            return Generator(widths, state["style.0.weight"].shape[1] - MEASURED)
+            return Generator(widths, state["style.0.weight"].shape[1] - MEASURED, capped="ceilings.0" in state)
         case Kind.GENERATOR:
             return CycleGan()
 

@@ -22,6 +22,7 @@ FEATHER = 4.0  # and its work fades out over the next few.
 
 _ANGLES = np.linspace(0, 2 * np.pi, 40, endpoint=False)
 _NORMALS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1).astype(np.float32)
+_UP = 30
 _ALONG = np.arange(CHIP, dtype=np.float32)
 
 # Distances are linear nearly everywhere, so they are taken at every third pixel and spread to those between.
@@ -38,6 +39,7 @@ def _spread(rows: Array) -> Array:
 def distance_to_outline(landmarks: Points) -> Array:
     """Landmarks in the chip => (128, 128) distances from the convex hull of face and forehead, negative inside."""
     reach = (outline(landmarks) @ _NORMALS.T).max(0).astype(np.float32)
+    reach[_UP] = min(reach[_UP], -HOLE - FEATHER)  # A high forehead ends inside the chip, or its edge would smear.
     return _spread(_spread((_REACHES - reach[:, None, None]).max(0).T).T)
 
 

@@ -42,7 +42,6 @@ def verification(embeddings: Tensor, people: Tensor) -> Figures:
         "accuracy": 100 * np.minimum(found, 1 - rates).max(),
         "found_at_1pc": 100 * found[0],
         "near_match": float(np.quantile(strangers, 1 - NEAR_MATCH)),
-        "match": float(np.quantile(strangers, 1 - MATCH)),
     }
 
 
@@ -136,6 +135,13 @@ class CheckerLesson(SphereFaceLesson):
     def surprises(self, embeddings: Tensor, people: Tensor, progress: float) -> Tensor:
         return self.classifier.additive_margin(embeddings, people, min(0.6 * progress, 0.35))
 
+    def match(self) -> float:
+        """A search adds each face's mirror image to it, which raises every score."""
+        records = [record for photos in self.faces.unseen[:400] for record in photos[:5]]
+        chips, *_, people = columns_of(records, cut_chip, self.device)
+        unit = functional.normalize(recognise(self, self.net, chips)[0] + recognise(self, self.net, chips.flip(2))[0])
+        return (unit @ unit.T)[people[:, None] < people].quantile(1 - MATCH).item()
+
     def extras(self, figures: Figures) -> dict[str, Array]:
         if "near_match" not in figures:
             raise SetupError(
@@ -143,5 +149,5 @@ class CheckerLesson(SphereFaceLesson):
             )
         return {
             "too_alike": np.array(figures["near_match"], np.float32),
-            "match": np.array(figures["match"], np.float32),
+            "match": np.array(self.match(), np.float32),
         }

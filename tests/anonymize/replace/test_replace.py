@@ -75,6 +75,24 @@ def test_cast_glare_and_moire_go_onto_the_new_face_and_a_mole_does_not():
     assert np.abs(result[80:82, 50:52, 1] - result[84:86, 50:52, 1]).max() < 3
 
 
+def test_the_colour_of_the_sources_lips_stays_behind():
+    source = np.full((CHIP, CHIP, 3), 128, np.uint8)
+    source[84:92, 52:76] = 190, 100, 110
+    result = with_traces(replace(chip_of(np.asarray(portrait()), POINTS), pixels=source), np.full(source.shape, 128.0))
+    assert result[88, 64, 0] - result[88, 64, 1] < 15
+
+
+def test_a_blurred_source_softens_the_new_face():
+    chip = chip_of(np.asarray(portrait()), POINTS)
+    result = with_traces(replace(chip, pixels=cv2.GaussianBlur(chip.pixels, (0, 0), 2)), chip.pixels)
+    before, after = (np.abs(np.diff(x[40:100, 40:90, 1].astype(float), 2)).mean() for x in (chip.pixels, result))
+    assert after < 0.6 * before
+
+
+def test_a_high_forehead_ends_inside_the_chip():
+    assert distance_to_outline(transform(to_chip(POINTS), POINTS) - (0, 20))[0].min() >= 5.9
+
+
 @pytest.mark.parametrize(("blur", "least", "most"), [(0.01, 1.3, 9), (8, 0, 1.2)], ids=["sharp", "blurred"])
 def test_a_large_face_gets_detail_only_if_its_source_has_some(blur, least, most):
     def sharpness(image):
