@@ -26,7 +26,6 @@ PATIENCE = 30  # seconds, for the scheduler to answer and for a first worker to 
 class Crew:
     submit: Callable[[Sequence[Task]], Future[list[Result]]]
     room: Callable[[], int]  # how many batches to have under way
-    batch_pixels: int
 
 
 @contextmanager
@@ -34,11 +33,7 @@ def threads(worker: Worker) -> Iterator[Crew]:
     pool, opencv_threads = ThreadPoolExecutor(worker_count()), cv2.getNumThreads()
     cv2.setNumThreads(1)  # Every core has a worker already.
     try:
-        yield Crew(
-            lambda tasks: pool.submit(worker.work, tasks),
-            lambda: 3 * worker_count(),
-            worker.pipeline.device.batch_pixels,
-        )
+        yield Crew(partial(pool.submit, worker.work), lambda: 3 * worker_count())
     finally:
         worker.stop.set()
         pool.shutdown(cancel_futures=True)
@@ -97,6 +92,6 @@ def cluster(worker: Worker, address: str) -> Iterator[Crew]:
         pool = client.get_executor(pure=False)
         try:
             submit = partial(pool.submit, _work_remotely, order)
-            yield Crew(submit, lambda: 3 * max(sum(client.nthreads().values()), 1), worker.pipeline.device.batch_pixels)
+            yield Crew(submit, lambda: 3 * max(sum(client.nthreads().values()), 1))
         finally:
             pool.shutdown(wait=False)

@@ -84,7 +84,7 @@ class Job:
 
     def _batches(self, paths: Iterable[str]) -> Iterator[list[Task]]:
         """Of small photos, about as many as the device takes in one call. A JPEG has some five pixels to a byte."""
-        batch, size, pixels = list[Task](), 0, self.crew.batch_pixels
+        batch, size, pixels = list[Task](), 0, self.worker.pipeline.device.batch_pixels
         for path in paths:
             batch.append(self.plan.task(path))
             size += max(5 * self.plan.data.sources[path].size, 125_000)

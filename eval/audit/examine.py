@@ -1,6 +1,8 @@
 """Look at one output beside its original."""
 
-from collections.abc import Mapping, Sequence
+import os
+import zlib
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -18,6 +20,7 @@ from eval.judges.finders import Face
 from eval.judges.panel import Panel
 
 RECOGNISABLE = 40  # Pixels. Recognisers take any two smaller faces for one person.
+OBSCURED_FILES = 100  # So many tell how unreal blur and pixelation are. Inception takes most of an audit's time.
 SEARCH = "search"  # Our own model's name among the embeddings.
 
 
@@ -90,7 +93,9 @@ class Examiner:
         finding.kept += len(seen.faces) - len(faces)
         main, looks = faces[0] if faces and faces[0].certain and faces[0].size >= RECOGNISABLE else None, {}
         if main and sampled:
-            finding.looks = looks = self._looks(self.versions(finding.pair, seen, main), faces)
+            stride = min(max(len(self.out.paths) // OBSCURED_FILES, 1), 10)
+            unrated = () if zlib.crc32(os.fsencode(finding.pair.output)) % stride == 0 else BASELINES
+            finding.looks = looks = self._looks(self.versions(finding.pair, seen, main), faces, unrated)
         missed = [face for face in seen.missed if not self._consents(original, face)]
         for face in faces + missed:
             where = "at x {:.0f}, y {:.0f}".format(*face.centre) + f" of frame {seen.number + 1}" * framed
@@ -118,12 +123,13 @@ class Examiner:
                     versions[name] = laid_over(frame, original)
         return versions
 
-    def _looks(self, versions: Mapping[str, Pixels], faces: Sequence[Face]) -> dict[str, Look]:
+    def _looks(self, versions: Mapping[str, Pixels], faces: Sequence[Face], unrated: Container[str]) -> dict[str, Look]:
         """Every version is cut where the original's face is, so that one with no face left can still be matched."""
         face, finders, inception = faces[0], self.panel.finders, self.panel.inception
         rows = {r.name: r.embed([(photo, face) for photo in versions.values()]) for r in self.panel.recognisers}
         heads = {name: face.head(photo) for name, photo in versions.items() if name != BLANKED}
-        features = dict(zip(heads, inception.features(list(heads.values())), strict=True)) if inception else {}
+        rated = {name: head for name, head in heads.items() if name not in unrated}
+        features = dict(zip(rated, inception.features(list(rated.values())), strict=True)) if inception else {}
         looks, chips = {}, {}
         if self.searcher and face.points is not None:
             cut = self.searcher.device.cut([(p, to_chip(face.points)) for p in versions.values()], CHIP, sharp=True)

@@ -48,6 +48,13 @@ def _usefulness(before: Sequence[Look], after: Sequence[Look]) -> dict[str, Any]
     }
 
 
+def _realism(before: Sequence[Look], after: Sequence[Look]) -> dict[str, Any]:
+    """FID grows as a sample shrinks, so a version that Inception saw only in part has KID alone."""
+    rows = [row for row, look in enumerate(after) if look.inception is not None]
+    real, fake = (np.array([looks[row].inception for row in rows]) for looks in (before, after))
+    return {"fid": jackknifed(fid, real, fake) if len(rows) == len(after) else None, "kid": jackknifed(kid, real, fake)}
+
+
 def figures_of(sample: Sequence[Finding], panel: Panel) -> tuple[dict[str, dict[str, Any]], Array | None]:
     """The figures of each version, and who is in each file if that is known."""
     if not sample:
@@ -64,8 +71,6 @@ def figures_of(sample: Sequence[Finding], panel: Panel) -> tuple[dict[str, dict[
         figures["retrieval"] = searched(after, before, owners[rows])
         if name not in (ORIGINAL, BLANKED):
             figures |= _usefulness(before, after)
-            if panel.inception:
-                real, fake = (np.array([look.inception for look in looks]) for looks in (before, after))
-                figures |= {"fid": jackknifed(fid, real, fake), "kid": jackknifed(kid, real, fake)}
+            figures |= _realism(before, after) if panel.inception else {}
         versions[name] = figures
     return versions, people
