@@ -32,7 +32,7 @@ def _finished(source: Pixels, generated: Array) -> Pixels:
 class BlindPainter:
     """The default recipe's generator, which paints a pseudonym without seeing the face."""
 
-    attempts: ClassVar[int] = 8
+    attempts: ClassVar[int] = 20
     device: Device
     generator: Network
     enlarger: Network
