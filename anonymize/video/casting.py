@@ -58,7 +58,8 @@ class Cast:
             if subject and (person is main or again):
                 persona = subject
             else:
-                sitters = [replace(t.portrait, subject=f"{number} {name}") for t in person[:3] if t.portrait]
+                frames = (sitter for track in person[:3] for sitter in (track.portrait, *track.samples) if sitter)
+                sitters = [replace(sitter, subject=f"{number} {name}") for sitter in frames]
                 persona = pipeline.synthesiser.settle(sitters, key)
             for track in person:
                 track.persona = persona

@@ -13,7 +13,8 @@ from anonymize.replace.synthesise import Persona, Sitter
 HOLD, BRIEF = 15, 4  # frames
 CONFIRMED = 3  # So many weak finds in one track are taken for a face.
 SHORTEST_RUN = 4  # frames. A face that can be replaced for fewer is covered, so that it does not blink in and out.
-JITTER = 0.015  # Landmarks are steadied against movements below this share of the face's size.
+JITTER = 0.03  # Landmarks are steadied against movements below this share of the face's size.
+SAMPLES = 8  # At most so many frames, spread over a track, on which its pseudonym is tried too.
 GAP_MARGIN = 0.08  # A box that was not seen is widened by this share on each side.
 
 
@@ -45,6 +46,8 @@ class Track:
     embedding: Array | float = 0.0  # a sum over its frames
     portrait: Sitter | None = None  # its best frame
     quality: float = 0
+    samples: list[Sitter] = field(default_factory=list)
+    spacing: int = 16  # frames between them
     persona: Persona | None = None
     consenting: bool = False
 
@@ -76,6 +79,10 @@ class Track:
             self.embedding = self.embedding + face.embedding
             if (quality := min(face.find.size, 128) * face.find.score) > 1.05 * self.quality:
                 self.portrait, self.quality = Sitter(face.photo, face.points, "").cropped(), quality
+            if len(self.seen) >= (len(self.samples) + 1) * self.spacing:
+                self.samples.append(Sitter(face.photo, face.points, "").cropped())
+                if len(self.samples) == SAMPLES:
+                    self.samples, self.spacing = self.samples[1::2], 2 * self.spacing
 
     def cover(self, number: int, box: Array) -> None:
         other = self.gaps.get(number, box)

@@ -45,6 +45,8 @@ def _row(raw: Path, out: Path, finders: Finders, facenet: FaceNet, every: int) -
                 if (again := finders.again(pair[1], face)) and again.points is not None:
                     mouths.append((_opening(face.points), _opening(again.points)))
             previous = pair
+    if len(mouths) < 2 or not cosines:
+        return f"| {raw.name} | {number + 1} | {len(changes)} | {unchanged} | too few faces | | | |"
     average = np.prod(facenet.embed([((c / len(changes)).astype(np.uint8), _AVERAGE_FACE) for c in chips]), 0).sum()
     before, after = np.mean(changes, 0)
     return (
