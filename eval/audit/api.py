@@ -11,8 +11,11 @@ from typing import Any
 from anonymize.arrays import Array
 from anonymize.devices.choice import open_device
 from anonymize.errors import SetupError
+from anonymize.faces.recognise import Recogniser
 from anonymize.layouts.dataset import DataSet
 from anonymize.names import read_mapping
+from anonymize.nets.kinds import Kind
+from anonymize.nets.weights import read_weights
 from anonymize.outcomes import Status
 from anonymize.places import inside
 from eval.audit.attacks import FALSE_ACCEPTS
@@ -28,7 +31,6 @@ from eval.audit.survey import survey
 from eval.audit.verdict import Tally, verdict_of
 from eval.audit.versions import BASELINES, BLANKED, ORIGINAL, OUTPUT, UNCHANGED
 from eval.judges.panel import Panel, convene
-from eval.retrieval.models import Ours
 
 FORMAT = 1
 ENOUGH_FOR_FID = 2048  # Fewer faces than Inception has features leave its covariance singular.
@@ -55,7 +57,7 @@ def audit(
     panel = convene(options.models, options.device)
     rivals = {name: Tree(DataSet(path, folder)) for name, path in options.compare.items()}
     consenting = _consenting(options.keep, panel) if options.keep else None
-    searcher = Ours(open_device(options.device)).recogniser
+    searcher = Recogniser(device := open_device(options.device), device.load(read_weights(Kind.CHECKER)))
     examiner = Examiner(panel, originals, outputs, rivals, consenting, options.keep_audio, searcher, options.adaptive)
     tally = Tally(panel.recognisers)
     for finding in survey(examiner, options.sample, progress=progress):
