@@ -19,7 +19,7 @@ from anonymize.record import Record
 from anonymize.subjects import Subject
 from anonymize.worker import Task
 
-FIRST_FILES = 6  # A subject's pseudonym is settled on the first usable faces in so many.
+FIRST_FILES = 6  # A subject's pseudonym is settled on the first usable faces in so many live files, and spoofs.
 
 
 def settings_of(options: Options, pipeline: Pipeline) -> str:
@@ -33,15 +33,15 @@ class Plan:
         self.data, self.key, self.options, self.settings = data, key, options, settings
         self.names = Names(data, key, rename=options.rename)
         self.sidecars: dict[str, list[str]] = defaultdict(list)  # each with the files that it speaks of
-        self._first: dict[str, list[tuple[bool, str]]] = defaultdict(list)
+        self._first: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for path in data.sources:
             if suffix_of(path) in MEDIA_SUFFIXES:
                 facts = data.facts(path)
                 if facts.sidecar:
                     self.sidecars[facts.sidecar].append(path)
                 if facts.subject:  # Live faces come first: they show best who the subject is.
-                    first = self._first[facts.subject]
-                    first[:] = sorted([*first, (facts.label != LIVE, path)])[:FIRST_FILES]
+                    first = self._first[facts.subject][facts.label != LIVE]
+                    first[:] = sorted([*first, path])[:FIRST_FILES]
         self._subject = lru_cache(1 << 16)(self._new_subject)
 
     def mine(self, path: str) -> bool:
@@ -71,8 +71,8 @@ class Plan:
     @cached_property
     def _subject_stamps(self) -> dict[str, str]:
         return {
-            name: self.key.fingerprint("subject", repr([name, *(self.stamp(path) for _, path in first)]))
-            for name, first in self._first.items()
+            name: self.key.fingerprint("subject", repr([name, *map(self.stamp, live + others)]))
+            for name, (live, others) in self._first.items()
         }
 
     def fingerprint(self, path: str) -> str:
@@ -81,9 +81,9 @@ class Plan:
         return self.key.fingerprint("source", f"{self.stamp(path)} {subject} {copied} {self.settings}")
 
     def _new_subject(self, name: str) -> Subject | None:
-        return (
-            Subject(name, tuple((p, self.data.hints(p)) for _, p in self._first[name])) if name in self._first else None
-        )
+        if name not in self._first:
+            return None
+        return Subject(name, tuple(tuple((p, self.data.hints(p)) for p in paths) for paths in self._first[name]))
 
     def task(self, path: str) -> Task:
         subject = self._subject(self.data.facts(path).subject)

@@ -18,13 +18,15 @@ from anonymize.replace.pseudonyms import draw_pseudonym
 from anonymize.replace.synthesise import Persona, Sitter
 lazy from anonymize.media.videos import open_video
 
-SETTLED_ON = 3  # faces
+SETTLED_ON = 3  # faces of each kind
+
+type Files = tuple[tuple[str, tuple[Hint, ...]], ...]
 
 
 @dataclass(frozen=True)
 class Subject:
     name: str
-    first_files: tuple[tuple[str, tuple[Hint, ...]], ...]
+    first_files: tuple[Files, ...]  # live ones, and then others
 
 
 def _openings(path: Path, hints: tuple[Hint, ...]) -> Iterator[Frame]:
@@ -38,12 +40,10 @@ def _openings(path: Path, hints: tuple[Hint, ...]) -> Iterator[Frame]:
                 yield Frame(still.pixels(), "", [hint for hint in hints if hint.frame in (None, number)])
 
 
-def settle(folder: Path, pipeline: Pipeline, key: Key, subject: Subject | None) -> Persona | None:
-    """On faces that are alone or marked. If there are none, on the largest in the first frame that has one."""
-    if subject is None or pipeline.method is not Method.GAN:
-        return None
-    name, certain, guessed = f"subject {subject.name}", list[Sitter](), list[Sitter]()
-    for frame in (frame for path, hints in subject.first_files for frame in _openings(folder / path, hints)):
+def _sitters(folder: Path, pipeline: Pipeline, name: str, files: Files) -> list[Sitter]:
+    """Faces that are alone or marked. If there are none, the largest in the first frame that has one."""
+    certain, guessed = list[Sitter](), list[Sitter]()
+    for frame in (frame for path, hints in files for frame in _openings(folder / path, hints)):
         try:
             (faces,) = pipeline.look([frame])
         except FileError:
@@ -53,6 +53,14 @@ def settle(folder: Path, pipeline: Pipeline, key: Key, subject: Subject | None) 
             (certain if alone else guessed).append(Sitter(frame.pixels, face.points, name).cropped())
         if len(certain) == SETTLED_ON:
             break
-    if sitters := certain or guessed[:1]:
-        return pipeline.synthesiser.settle(sitters, key)
+    return certain or guessed[:1]
+
+
+def settle(folder: Path, pipeline: Pipeline, key: Key, subject: Subject | None) -> Persona | None:
+    """On spoofs too: they fail the check more often, and covering more of them would teach a model the cover."""
+    if subject is None or pipeline.method is not Method.GAN:
+        return None
+    name = f"subject {subject.name}"
+    if kinds := [sitters for files in subject.first_files if (sitters := _sitters(folder, pipeline, name, files))]:
+        return pipeline.synthesiser.settle([sitter for sitters in kinds for sitter in sitters], key, len(kinds[0]))
     return Persona(draw_pseudonym(key, name, 0))

@@ -11,7 +11,7 @@ import numpy as np
 
 from anonymize.arrays import Array, Matrix, Pixels, Points
 from anonymize.devices.base import Device, OnDevice
-from anonymize.faces.align import CHIP, compose, invert, outline, resizing, scale_of
+from anonymize.faces.align import CHIP, compose, invert, outline, resizing, scale_of, transform
 from anonymize.faces.finds import Find
 from anonymize.faces.warp import Region, from_region, padded, region_around
 from anonymize.replace.guides import FEATHER, HOLE
@@ -48,6 +48,10 @@ class Chip:
     matrix: Matrix  # from the photo to the chip
     pixels: Pixels
     distance: Array  # from the face's outline
+
+    def alone(self) -> Chip:
+        """As if its photo were the chip itself, which is much quicker to paint than a large face."""
+        return Chip(self.pixels, transform(self.matrix, self.landmarks), resizing(1, 1), self.pixels, self.distance)
 
     @cached_property
     def region(self) -> Region:

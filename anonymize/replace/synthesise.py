@@ -108,18 +108,26 @@ class Synthesiser:
                     patches[number] = best[number][1]
         return patches
 
-    def settle(self, sitters: Sequence[Sitter], key: Key) -> Persona:
-        """For a few faces of one person, the first pseudonym that passes with room to spare, or else the best."""
+    def settle(self, sitters: Sequence[Sitter], key: Key, clear: int | None = None) -> Persona:
+        """For a few faces of one person, the first pseudonym that passes with room to spare, or else the best.
+
+        With `clear`, only the first so many show what the person looks like.
+        """
         chips, sources, read = self._cut(sitters)
-        traits, tried = coarse(read.mean(0)), []
+        traits, best, most = coarse(read[:clear].mean(0)), draw_pseudonym(key, sitters[0].subject, 0), -np.inf
+        rooms, chips = np.zeros(len(chips)), [chip.alone() for chip in chips]
         for attempt in range(self.painter.attempts):
             pseudonym = draw_pseudonym(key, sitters[0].subject, attempt)
-            _, room = self._tried(chips, sources, np.tile(traits, (len(chips), 1)), [pseudonym] * len(chips))
-            tried.append((room.min(), pseudonym))
-            if room.min() > SETTLED_MARGIN:
+            for n in np.argsort(rooms, kind="stable"):  # The hardest face first: most pseudonyms need no other.
+                rooms[n] = self._tried([chips[n]], sources[[n]], traits[None], [pseudonym])[1][0]
+                if rooms[n] <= most:
+                    break
+            else:
+                best, most = pseudonym, rooms.min()
+            if most > SETTLED_MARGIN:
                 break
-        embedding = sources.sum(0)
-        return Persona(max(tried, key=lambda pair: pair[0])[1], traits, embedding / np.linalg.norm(embedding))
+        embedding = sources[:clear].sum(0)
+        return Persona(best, traits, embedding / np.linalg.norm(embedding))
 
     def _cut(self, sitters: Sequence[Sitter]) -> tuple[list[Chip], Array, Array]:
         """The chips, with the checker's embeddings and traits."""

@@ -8,7 +8,7 @@ from anonymize.replace.blend import Chip
 from anonymize.replace.guides import FEATHER, HOLE
 
 CAST_CELL, GLARE_CELL = 32, 4  # chip pixels. Each is averaged over cells this wide, and then blurred.
-COLOUR_GAINS, DETAIL_GAINS = (0.3, 1.5), (0.4, 1.2)
+GAINS = (0.3, 1.5), (0.5, 1.3), (0.4, 1.2)  # The least and most for colour, shading and detail.
 CLIPPED, MAX_GLARE = 250, 40  # grey levels
 MAX_TEXTURE = 3  # grey levels,
 MAX_TEXTURE_SHARE = 0.08  # and against the face's contrast, so that a dark photo shows no ghost of it.
@@ -18,6 +18,13 @@ _TINT = np.eye(3, dtype=np.float32) - np.array([0.299, 0.587, 0.114], np.float32
 def _broad(image: Array, cell: int) -> Array:
     cells = cv2.resize(image, None, fx=1 / cell, fy=1 / cell, interpolation=cv2.INTER_AREA)
     return cv2.resize(cv2.GaussianBlur(cells, (3, 3), 0.45), image.shape[1::-1])
+
+
+def _bands(image: Array) -> tuple[Array, ...]:
+    """Its cast, and the colour, shading and detail that lie on that."""
+    cast, smooth = _broad(image, CAST_CELL), cv2.GaussianBlur(image, (7, 7), 1.5)
+    colour = cv2.transform(rest := smooth - cast, _TINT)
+    return cast, colour, rest - colour, image - smooth
 
 
 def _as_strong(own: Array, wanted: Array, face: Array, limits: tuple[float, float]) -> Array:
@@ -39,16 +46,14 @@ def _thrice(plane: Array) -> Array:
 
 
 def with_traces(chip: Chip, generated: Array) -> Array:
-    """The generated chip with the source's broad tint and glare, and with its faint texture in place of its own."""
+    """The generated chip with the source's cast, contrast and glare, and with its faint texture in place of its own."""
     source, result = chip.pixels.astype(np.float32), np.array(generated, np.float32, order="C")
     inside = np.clip((HOLE + FEATHER - chip.distance) / FEATHER, 0, 1, dtype=np.float32)
     face = (chip.distance < -2).view(np.uint8)
-    tints = [cv2.transform(image, _TINT) for image in (source, result)]
-    casts = [_broad(tint, CAST_CELL) for tint in tints]
-    change = casts[0] - casts[1] + _as_strong(tints[1] - casts[1], tints[0] - casts[0], face, COLOUR_GAINS)
-    change += _as_strong(
-        *(image - cv2.GaussianBlur(image, (7, 7), 1.5) for image in (result, source)), face, DETAIL_GAINS
-    )
+    own, wanted = (_bands(image) for image in (result, source))
+    change = wanted[0] - own[0]
+    for new, old, limits in zip(own[1:], wanted[1:], GAINS, strict=True):
+        change += _as_strong(new, old, face, limits)
     if chip.pixels.max() >= CLIPPED:
         clipped = _broad((chip.pixels >= CLIPPED).astype(np.float32), GLARE_CELL)
         change += (2 * clipped - 0.6).clip(0, 1) * np.minimum(262 - result, MAX_GLARE)
