@@ -22,7 +22,8 @@ MIN_CHANGE = 0.2  # The mean change inside a face, against the face's own contra
 MIN_CHANGE_LEVELS = 2.5  # and in grey levels.
 MARGINS = (0.1, 0.08, 0.04)  # By so much the first pseudonyms must pass the check. Later ones need only pass.
 ROUGH = 1.15  # A face this much rougher than its source is likely to have streaks.
-SETTLED_MARGIN = 0.12  # One that other photos or frames will share must leave room for them too.
+SETTLED_MARGIN = 0.12  # One that other photos or frames will share must leave room for them too,
+CHOOSY = 8  # unless so many have been tried.
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class Synthesiser:
                     break
             else:
                 best, most = pseudonym, rooms.min()
-            if most > SETTLED_MARGIN:
+            if most > (SETTLED_MARGIN if attempt < CHOOSY else 0):
                 break
         embedding = sources[:clear].sum(0)
         return Persona(best, traits, embedding / np.linalg.norm(embedding))
