@@ -9,6 +9,7 @@ import json
 import re
 import shutil
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,17 @@ def check_not_anonymized(path: Path) -> None:
     for folder in (resolved := path.resolve(), *resolved.parents):
         if (folder / RECORD_FOLDER).exists():
             raise SetupError(f"{path} would put biometric data into the anonymized folder {folder}. Choose another.")
+
+
+def _published(shared: Path) -> list[Path]:
+    return sorted(shared.glob(f"[!.]*{SUFFIX}"))
+
+
+def _is_copy(path: Path, own: Part) -> bool:
+    """Another source's damaged part must not stop this one from publishing."""
+    with suppress(SetupError), open_part(path) as part:
+        return part.facts["id"] == own.facts["id"]
+    return False
 
 
 @dataclass(frozen=True)
@@ -78,20 +90,22 @@ class IndexFolder:
         check_not_anonymized(shared)
         with open_part(self.parts()[0]) as own:
             shared.mkdir(0o700, parents=True, exist_ok=True)
-            if (target := shared / f"{own.facts['source']}{SUFFIX}").exists():
-                with open_part(target) as earlier:
-                    if earlier.facts["id"] != own.facts["id"]:
-                        raise SetupError(
-                            f"Another index has published {target}. Give this one another name with "
-                            "face-search index --source NAME, or delete that file if its index is gone."
-                        )
+            target = shared / f"{own.facts['source']}{SUFFIX}"
+            earlier = [path for path in _published(shared) if _is_copy(path, own)]
+            if target.exists() and target not in earlier:
+                raise SetupError(
+                    f"Another index has published {target}. Give this one another name with "
+                    "face-search index --source NAME, or delete that file if its index is gone."
+                )
             own.copy_to(target, 0o600 | shared.stat().st_mode & stat.S_IRGRP)
+        for path in set(earlier) - {target}:  # under a name that this source had before
+            path.unlink()
         return target
 
     def pull(self, shared: Path) -> list[str]:
         """Returns the names of the other sources. A part that is no longer published goes."""
         with open_part(self.parts()[0]) as own:
-            if not (published := sorted(shared.glob(f"[!.]*{SUFFIX}"))):
+            if not (published := _published(shared)):
                 raise SetupError(f"Nothing is published in {shared}. Each source runs: face-search push INDEX SHARED")
             self.pulled("").parent.mkdir(0o700, exist_ok=True)
             sources = [path.stem for path in published if self._pull(own, path)]

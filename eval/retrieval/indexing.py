@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 
 import cv2
 from tqdm import tqdm
 
 from anonymize.devices.base import worker_count
 from anonymize.errors import NotMediaError, one_line
-from anonymize.media.find import MEDIA_SUFFIXES, Source, find_sources, suffix_of
+from anonymize.media.find import BROKEN_LINK, MEDIA_SUFFIXES, UNREADABLE_FOLDER, Source, find_sources, suffix_of
 from anonymize.outcomes import Status
 from eval.retrieval.parts import Part
 from eval.retrieval.reader import Reader
@@ -33,9 +34,9 @@ class Indexed:
 
 
 def each_file[Result](
-    read: Callable[[Path], Result], paths: Sequence[Path], *, progress: bool
+    read: Callable[[Path], Result], paths: Sequence[Path], *, progress: bool, stop: Event | None = None
 ) -> Iterator[tuple[Path, Result | Exception]]:
-    """In order, on every core."""
+    """In order, on every core. `stop` is set at the end, so that Ctrl-C need not wait for a long clip."""
 
     def tried(path: Path) -> tuple[Path, Result | Exception]:
         try:
@@ -49,6 +50,8 @@ def each_file[Result](
         results = pool.map(tried, paths, buffersize=4 * worker_count())
         yield from tqdm(results, total=len(paths), unit="file", disable=None if progress else True)
     finally:
+        if stop:
+            stop.set()
         pool.shutdown(cancel_futures=True)
         cv2.setNumThreads(threads)
 
@@ -58,7 +61,7 @@ def _gone(known: Iterable[str], photos: Path) -> list[str]:
 
 
 def add_files(part: Part, reader: Reader, photos: Path, *, progress: bool) -> Indexed:
-    """`photos` is absolute. Files that have gone from it are removed, unless all have: a disk may be unmounted."""
+    """`photos` is absolute. Files that have gone from it are removed, unless a disk may be unmounted."""
     done, known, stamps = Indexed(), part.files(), {}
     base = photos if photos.is_dir() else photos.parent
     for item in find_sources(photos):
@@ -69,11 +72,13 @@ def add_files(part: Part, reader: Reader, photos: Path, *, progress: bool) -> In
             done.unchanged += 1
         else:
             stamps[base / item.path] = item.size, item.modified
-    if (stamps or done.unchanged) and not done.failed:
+    if (stamps or done.unchanged) and not any(
+        why.startswith((UNREADABLE_FOLDER, BROKEN_LINK)) for why in done.failed.values()
+    ):
         part.drop_files(gone := _gone(known, photos))
         done.removed = len(gone)
     due = time.monotonic() + COMMIT_SECONDS
-    for path, faces in each_file(reader.file, list(stamps), progress=progress):
+    for path, faces in each_file(reader.file, list(stamps), progress=progress, stop=reader.stop):
         if not isinstance(faces, Exception):
             part.add(str(path), stamps[path], faces)
             done.files, done.faces = done.files + 1, done.faces + len(faces)

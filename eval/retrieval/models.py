@@ -74,8 +74,8 @@ class FrozenFaceNet:
             self.judge = FaceNet(path, torch.device(device_name(device)))
         except Exception as error:  # A pickle that is something else fails in every possible way.
             raise SetupError(f"{path} is damaged, or is not FaceNet. Get it again from {FACENET.url}.") from error
-        first = self.judge.net.state_dict()["conv2d_1a.conv.weight"]  # Its file may have been saved in several ways.
-        self.name = f"{Searcher.FACENET} {hashlib.sha256(first.cpu().numpy().round(2).tobytes()).hexdigest()[:16]}"
+        last = self.judge.net.state_dict()["last_linear.weight"]  # Its file may have been saved in several ways.
+        self.name = f"{Searcher.FACENET} {hashlib.sha256(last.cpu().numpy().tobytes()).hexdigest()[:16]}"
 
     def embed(self, faces: Sequence[Sitting]) -> Array:
         return self.judge.embed([(face.photo, Face(face.box, True, False, face.points)) for face in faces])

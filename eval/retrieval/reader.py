@@ -2,10 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import batched
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 
@@ -43,6 +44,7 @@ class Reader:
 
     def __init__(self, model: Model, device: str) -> None:
         self.model, self.pipeline = model, Pipeline(Method.COVER, False, open_device(device), None)
+        self.stop = Event()
         self.outliner = Outliner(self.pipeline.device, self.pipeline.device.load(read_weights(Kind.LANDMARKS)))
 
     def _faces(self, photo: Pixels, effort: Effort, time: float | None = None) -> list[Sighting]:
@@ -68,6 +70,8 @@ class Reader:
 
     def _clip(self, path: Path) -> Iterator[list[Sighting]]:
         def look(number: int, still: Still) -> list[Sighting]:
+            if self.stop.is_set():
+                raise CancelledError
             effort = Effort.QUICK if number % FULL_EVERY else Effort.FULL
             return self._faces(still.pixels(), effort, round(still.seconds, 3))
 

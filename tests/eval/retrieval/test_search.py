@@ -96,6 +96,7 @@ def test_a_clip_gives_the_time(tmp_path, query):
 def test_a_rerun_takes_in_what_changed(index, photos, query):
     (photos / "<b>both.jpg").unlink()
     portrait().save(photos / "hopper.png")
+    (photos / "camera.dng").touch()
     done = api.index(photos, index)
     assert (done.files, done.unchanged, done.removed) == (1, 2, 1)
     assert names(found(index, query)) == ["collins.jpg", "hopper.png"]
@@ -185,6 +186,13 @@ def test_sources_search_each_others_parts(index, query, tmp_path):
     run("push", index, shared)
     run("pull", other, shared)
     assert names(found(other, query)) == ["door.jpg"]
+
+
+def test_a_renamed_source_leaves_no_old_copy(index, photos, tmp_path):
+    run("push", index, tmp_path / "shared")
+    run("index", photos, "--out", index, "--source", "gate")
+    run("push", index, tmp_path / "shared")
+    assert [path.name for path in (tmp_path / "shared").iterdir()] == ["gate.faces"]
 
 
 def test_two_sources_cannot_share_a_name(index, photos, tmp_path):
