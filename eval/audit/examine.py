@@ -24,6 +24,11 @@ OBSCURED_FILES = 100  # So many tell how unreal blur and pixelation are. Incepti
 SEARCH = "search"  # Our own model's name among the embeddings.
 
 
+def _recognisable(face: Face, photo: Pixels) -> bool:
+    """Of a face whose middle is past the photo's edge, a recogniser would compare mostly empty margin."""
+    return face.size >= RECOGNISABLE and bool(((face.centre >= 0) & (face.centre < photo.shape[1::-1])).all())
+
+
 @dataclass(frozen=True)
 class Look:
     """What the judges make of the main face in one version of a photo."""
@@ -44,7 +49,7 @@ class Likeness:
     where: str
     certain: bool  # that it is a face
     sameness: float
-    scores: dict[str, float]  # for each recogniser; none if the face is too small
+    scores: dict[str, float]  # for each recogniser; none if the face is too small, or mostly outside
 
 
 @dataclass
@@ -91,7 +96,7 @@ class Examiner:
         original, output = seen.original, seen.output
         faces = [face for face in seen.faces if not self._consents(original, face)]
         finding.kept += len(seen.faces) - len(faces)
-        main, looks = faces[0] if faces and faces[0].certain and faces[0].size >= RECOGNISABLE else None, {}
+        main, looks = faces[0] if faces and faces[0].certain and _recognisable(faces[0], original) else None, {}
         if main and sampled:
             stride = min(max(len(self.out.paths) // OBSCURED_FILES, 1), 10)
             unrated = () if zlib.crc32(os.fsencode(finding.pair.output)) % stride == 0 else BASELINES
@@ -148,7 +153,7 @@ class Examiner:
 
     def _scores(self, original: Pixels, output: Pixels, face: Face, known: Mapping[str, Look]) -> dict[str, float]:
         scores = {}
-        for recogniser in self.panel.recognisers if face.size >= RECOGNISABLE else ():
+        for recogniser in self.panel.recognisers if _recognisable(face, original) else ():
             if known:
                 rows = np.stack([known[name].embeddings[recogniser.name] for name in (ORIGINAL, OUTPUT)])
             else:
