@@ -47,15 +47,18 @@ class Scores:
             nearest.append(same[rows - start, scores.argmax(1)][same.any(1)])
         return Scores(np.concatenate(own), fellows, strangers, np.concatenate(nearest))
 
-    def threshold(self, recogniser: Recogniser) -> float:
-        """Never above the strict one: in a folder of one person, the "strangers" are that person too."""
+    def _from_strangers(self, recogniser: Recogniser) -> float:
         if self.strangers.sum() < ENOUGH_STRANGERS:
             return recogniser.usual
-        return min(float(EDGES[np.argmax(_above(self.strangers) <= FALSE_ACCEPTS)]), recogniser.strict(1))
+        return float(EDGES[np.argmax(_above(self.strangers) <= FALSE_ACCEPTS)])
+
+    def threshold(self, recogniser: Recogniser) -> float:
+        """Never above the strict one: in a folder of one person, the "strangers" are that person too."""
+        return min(self._from_strangers(recogniser), recogniser.strict(1))
 
     def fellows_matched(self, recogniser: Recogniser) -> dict[str, Any] | None:
         """Pairs share photos, so the interval counts probes and not pairs."""
-        share = _above(self.fellows)[np.searchsorted(EDGES, self.threshold(recogniser) - 1e-9)]
+        share = _above(self.fellows)[np.searchsorted(EDGES, self._from_strangers(recogniser) - 1e-9)]
         return rate(share * len(self.nearest_is_fellow), len(self.nearest_is_fellow))
 
     def curve(self) -> list[list[float]]:

@@ -52,3 +52,10 @@ def test_chance_matches_among_100_000_files_do_not_leak_and_one_real_leak_does(t
 def test_intervals_are_wilsons(count, share):
     figure, expected = rate(hits := round(share * count), count), binomtest(hits, count).proportion_ci(method="wilson")
     assert (figure["low"], figure["high"]) == pytest.approx((100 * expected.low, 100 * expected.high), abs=0.01)
+
+
+def test_outputs_that_all_look_alike_are_not_linked():
+    rng, people = np.random.default_rng(0), np.arange(600) // 3
+    blurs = 1 + 0.3 * rng.normal(size=(600, 128))
+    blurs /= np.linalg.norm(blurs, axis=1, keepdims=True)
+    assert attack(FACENET, blurs, blurs, people)["linked"]["value"] < 1
