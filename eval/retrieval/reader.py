@@ -27,7 +27,7 @@ from eval.retrieval.models import Model, Sitting
 lazy from anonymize.media.videos import Still, open_video
 
 SMALLEST = 24  # pixels
-LOOKS = 10  # a second, in a clip
+LOOKS = 5  # a second, in a clip
 FULL_EVERY = 5  # looks. Those between are quick.
 REPEAT, REMEMBERED = 0.85, 64  # A face this like one of a clip's latest entries adds nothing.
 
