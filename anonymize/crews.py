@@ -33,7 +33,7 @@ def threads(worker: Worker) -> Iterator[Crew]:
     pool, opencv_threads = ThreadPoolExecutor(worker_count()), cv2.getNumThreads()
     cv2.setNumThreads(1)  # Every core has a worker already.
     try:
-        yield Crew(partial(pool.submit, worker.work), lambda: 3 * worker_count())
+        yield Crew(lambda tasks: pool.submit(worker.work, tasks), lambda: 3 * worker_count())
     finally:
         worker.stop.set()
         pool.shutdown(cancel_futures=True)

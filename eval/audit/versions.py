@@ -48,7 +48,7 @@ def sameness(original: Pixels, output: Pixels, face: Face) -> float:
         whole = cv2.cvtColor(photo[region], cv2.COLOR_RGB2GRAY).astype(np.float32)
         grey = cv2.resize(whole, (side, side), interpolation=cv2.INTER_AREA)
         band = cv2.GaussianBlur(grey, (0, 0), 0.8) - cv2.GaussianBlur(grey, (0, 0), 2.5)
-        limit = max(np.quantile(abs(band), 0.75), 1)  # Or one strong edge, such as a neighbour's ear, would decide.
+        limit = max(float(np.quantile(abs(band), 0.75)), 1)  # Or one strong edge, such as an ear, would decide.
         bands.append(band.clip(-limit, limit))
     return float((bands[0] * bands[1]).sum() / (cv2.norm(bands[0]) * cv2.norm(bands[1]) + 1e-3))
 
