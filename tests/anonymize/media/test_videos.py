@@ -33,7 +33,7 @@ def test_a_clip_comes_back_the_same_but_for_its_face(tmp_path, out, options, nam
         assert change_in_face(before, after) > 8
         difference = np.asarray(after, int) - before
         assert np.abs(difference[200:]).mean() < 3
-        assert np.abs(difference[90:140, 80:130].mean((0, 1))).max() < 12  # The face keeps its colour.
+        assert np.abs(difference[80:160, 70:145].mean((0, 1))).max() < 12  # The face keeps its colour.
 
 
 @pytest.mark.parametrize("turn", [90, 180, -90])
