@@ -90,7 +90,7 @@ def test_a_clip_gives_the_time(tmp_path, query):
     write_clip(tmp_path / "clips" / "a.mp4", [scene(("hopper", 40))] * 25 + [scene(("astronaut", 200))] * 10)
     assert api.index(tmp_path / "clips", tmp_path / "i").faces == 2
     (match,) = found(tmp_path / "i", query)
-    assert 1 <= match["time"] <= 1.2
+    assert 1 <= match["time"] < 1.2
 
 
 def test_a_rerun_takes_in_what_changed(index, photos, query):
