@@ -1,7 +1,7 @@
 """Who does a job's tasks: this process's threads, or the workers of a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -11,6 +11,7 @@ from pathlib import Path
 import cv2
 lazy from distributed import Client
 
+from anonymize.cores import every_core
 from anonymize.devices.base import worker_count
 from anonymize.errors import SetupError
 from anonymize.key import load_key
@@ -30,14 +31,8 @@ class Crew:
 
 @contextmanager
 def threads(worker: Worker) -> Iterator[Crew]:
-    pool, opencv_threads = ThreadPoolExecutor(worker_count()), cv2.getNumThreads()
-    cv2.setNumThreads(1)  # Every core has a worker already.
-    try:
+    with every_core(worker.stop) as pool:
         yield Crew(lambda tasks: pool.submit(worker.work, tasks), lambda: 3 * worker_count())
-    finally:
-        worker.stop.set()
-        pool.shutdown(cancel_futures=True)
-        cv2.setNumThreads(opencv_threads)
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,8 @@ class Pipeline:
             networks = self.networks[Kind.GENERATOR], self.networks[Kind.ENLARGER]
             painter = painter_for(weights[Kind.GENERATOR], device, *networks, aligned=aligned)
             too_alike = float(weights[Kind.CHECKER].tensors["too_alike"]) if check else None
-            self.synthesiser = Synthesiser(device, painter, self.recognisers[0], too_alike)
+            leanings = weights[Kind.GENERATOR].tensors.get("leanings") if check else None
+            self.synthesiser = Synthesiser(device, painter, self.recognisers[0], too_alike, leanings)
 
     def find(self, photos: Sequence[Pixels], effort: Effort = Effort.HARDER) -> list[list[Find]]:
         if self.aligned:

@@ -21,7 +21,8 @@ from train_gan.plan import Plan, Run
 from train_gan.prepare import Data, prepare
 
 PACKING = 0.25  # The share of a bounded run that may go to packing its data.
-ENDING_SECONDS = 14  # are kept back for each network's last checkpoint, figures and weight file.
+ENDING_SECONDS = 14  # are kept back for each network's last checkpoint, figures and weight file,
+ENDING_SHARE = 0.01  # and so much of the whole for the generator's leanings.
 
 
 def _to_tensorboard(folder: Path, kind: Kind, figures: Figures, sheet: Image.Image | None) -> None:
@@ -52,7 +53,8 @@ def train_gan(data: Data, out: Path, plan: Plan, device: str = "auto", since: fl
             exporter, minutes = Exporter(kind, lesson) if leader else None, waiting[kind]
             if since is not None:
                 done = sum(seconds for other, seconds in earlier.items() if other not in waiting)
-                minutes = share * (since + total - time.monotonic() - done - ENDING_SECONDS * len(waiting)) / 60
+                ending = ENDING_SECONDS * len(waiting) + ENDING_SHARE * total
+                minutes = share * (since + total - time.monotonic() - done - ending) / 60
             figures = course.train(kind, lesson, minutes)
             del waiting[kind]
             if exporter:

@@ -5,6 +5,8 @@ import numpy as np
 from anonymize.arrays import Array
 from anonymize.replace.guides import POSE, SHAPE_CODE, ShapeBasis
 
+BUILD_SPREAD = 0.4  # Of pseudonyms' proportions, against real people's. More changes the smile, and hides little more.
+
 
 def principal(centred: Array, count: int) -> tuple[Array, Array]:
     """The main directions of some rows, (count, width), and the spread along each."""
@@ -36,7 +38,7 @@ def fit_shapes(landmarks: Array, people: Array) -> ShapeBasis:
     rest = centred - centred @ to_pose @ from_pose
     rest[:, :34] = 0  # The jaw is not drawn: the outline stays where the photo has it.
     builds, spreads = principal(rest, SHAPE_CODE)
-    return ShapeBasis(mean, to_pose, from_pose, builds * spreads[:, None])
+    return ShapeBasis(mean, to_pose, from_pose, BUILD_SPREAD * builds * spreads[:, None])
 
 
 def fit_codes(embeddings: Array, givens: Array, count: int) -> tuple[Array, Array]:
@@ -47,3 +49,8 @@ def fit_codes(embeddings: Array, givens: Array, count: int) -> tuple[Array, Arra
     explained = np.linalg.solve(givens.T @ givens + np.eye(givens.shape[1]), givens.T @ embeddings)
     directions, spreads = principal(embeddings - givens @ explained, count)
     return explained, directions.T / spreads.clip(1e-2)
+
+
+def fit_leanings(numbers: Array, effects: Array) -> Array:
+    """The matrix that best takes pseudonyms' numbers to their effects. With few rows it stays near zero."""
+    return np.linalg.solve(numbers.T @ numbers + 40 * np.eye(numbers.shape[1], dtype=np.float32), numbers.T @ effects)

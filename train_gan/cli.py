@@ -10,7 +10,7 @@ import click
 from anonymize.nets.kinds import Kind
 from anonymize.usage import CONTEXT, device_option, explained, version_option
 from train_gan.plan import Plan
-from train_gan.recipes import BATCH_ON_CPU, DEFAULT, RECIPES
+from train_gan.recipes import BATCH_ON_CPU, DEFAULT, PAPER, RECIPES
 lazy from anonymize.devices.choice import device_name
 lazy from train_gan.api import train_gan
 lazy from train_gan.data.sources import find_celeba
@@ -34,7 +34,12 @@ _SEARCH = "\0"  # What a bare --celeba stands for. No path holds it.
 @click.option("--identities", type=_FILE, help="identity_CelebA.txt, if it is elsewhere.")
 @click.option("--folder", type=_FOLDER, help="Train on PERSON/PHOTO folders instead.")
 @click.option("--labels", type=_FILE, metavar="FILE.csv", help="Says who is in each photo of --folder: path, subject.")
-@click.option("--recipe", type=click.Choice(list(RECIPES)), default=DEFAULT.name, help="Ours, or the paper's.")
+@click.option(
+    "--recipe",
+    type=click.Choice(list(RECIPES)),
+    default=DEFAULT.name,
+    help="Ours, the paper's, or a quicker one that goes on from the shipped generator.",
+)
 @click.option(
     "--out", type=click.Path(file_okay=False, path_type=Path), help="The run's folder.  [default: runs/RECIPE]"
 )
@@ -74,7 +79,7 @@ def main(celeba: str | None, recipe: str, retrain: tuple[str, ...], device: str,
             given["celeba"], since = find_celeba(), time.monotonic()
         elif celeba is not None:
             given["celeba"] = _FOLDER.convert(celeba, None, None)
-        changes = {"batch": BATCH_ON_CPU} if recipe == DEFAULT.name and device_name(device) == "cpu" else {}
+        changes = {"batch": BATCH_ON_CPU} if recipe != PAPER.name and device_name(device) == "cpu" else {}
         changes |= {name: given.pop(name) for name in ("batch", "reconstruction", "identity") if name in given}
         plan = Plan.share_out(kinds, minutes, given.pop("seed"), replace(RECIPES[recipe], **changes))  # type: ignore[arg-type]
         written = train_gan(Data(**given), out, plan, device, minutes and since)

@@ -29,13 +29,15 @@ from train_gan.data.pack import Record, read_pack
 from train_gan.lesson import Figures, Lesson
 from train_gan.loop import train
 from train_gan.plan import Run
-from train_gan.recipes import PAPER
+from train_gan.recipes import PAPER, POLISH
+from train_gan.stages.blind import BlindLesson, Helpers
 from train_gan.stages.critics import Eyes
 from train_gan.stages.detector import DetectorLesson, new_detector
 from train_gan.stages.enlarger import EnlargerLesson
-from train_gan.stages.generator import GeneratorLesson, Helpers
+from train_gan.stages.generator import GeneratorLesson
 from train_gan.stages.landmarks import LandmarkLesson
 from train_gan.stages.paper import PaperLesson
+from train_gan.stages.polish import PolishLesson
 from train_gan.stages.recognisers import CheckerLesson, SphereFaceLesson
 
 type Watcher = Callable[[Kind, Figures, Image.Image | None], None]
@@ -107,9 +109,11 @@ class Course:
         assert sphereface
         if recipe.name == PAPER.name:
             return PaperLesson(net, self.portraits, recipe, sphereface, checker, self.device)
-        eyes = Eyes(self._vgg(), self._given("resnet"))
-        helpers = Helpers(sphereface, checker, self._network(Kind.LANDMARKS), eyes)
-        lesson = GeneratorLesson(net, self.faces, recipe, helpers, self.device)
+        helpers, resnet = Helpers(sphereface, checker, self._network(Kind.LANDMARKS)), self._given("resnet")
+        if recipe.name == POLISH.name:
+            lesson: BlindLesson = PolishLesson(net, self.faces, recipe, helpers, resnet)
+        else:
+            lesson = GeneratorLesson(net, self.faces, recipe, helpers, Eyes(self._vgg(), resnet))
         if self.run.start("bases").exists():  # A generator that starts from the shipped one keeps its bases.
             lesson.load_state_dict(self._given("bases"), strict=False)
         return lesson

@@ -17,7 +17,7 @@ from train_gan.data.portraits import DEBIAN_TEACHER, Framing, Teacher, teach
 from train_gan.data.scenes import wider_scenes
 from train_gan.data.sources import celeba_photos, folder_photos, photos_in, utkface_photos
 from train_gan.plan import Plan, Run
-from train_gan.recipes import PAPER
+from train_gan.recipes import DEFAULT, PAPER, POLISH
 from train_gan.stages.paper import ciagan_split
 
 # What is still to be packed. Each is called with the seconds that it may take.
@@ -84,7 +84,7 @@ def _packs(run: Run, plan: Plan, data: Data) -> Packs:
 
 
 def _starts(plan: Plan, data: Data) -> dict[str, Callable[[], State]]:
-    trained, default = plan.minutes.keys(), plan.recipe.name != PAPER.name
+    trained, default, polish = plan.minutes.keys(), plan.recipe.name == DEFAULT.name, plan.recipe.name == POLISH.name
     backbones = {
         "resnet": default or trained & {Kind.LANDMARKS, Kind.SPHEREFACE, Kind.CHECKER},
         "vgg": default or Kind.ENLARGER in trained,
@@ -94,21 +94,27 @@ def _starts(plan: Plan, data: Data) -> dict[str, Callable[[], State]]:
     found: dict[str, Callable[[], State]] = {kind: partial(starts.ours, kind) for kind in shipped}
     if data.sphereface:
         found[Kind.SPHEREFACE] = partial(starts.sphereface, data.sphereface)
-    if data.warm:
+    found |= {name: partial(starts.imagenet, name) for name, needed in backbones.items() if needed}
+    if polish:
+        found[Kind.GENERATOR] = partial(starts.ours, Kind.GENERATOR)
+        found["resnet"] = partial(starts.imagenet, "resnet", whole=True)
+    if data.warm or polish:
         found["bases"] = partial(starts.shipped_bases, codes=not (data.sphereface or Kind.SPHEREFACE in trained))
-    return found | {name: partial(starts.imagenet, name) for name, needed in backbones.items() if needed}
+    return found
 
 
 def prepare(run: Run, plan: Plan, data: Data, seconds: float) -> None:
     """Packing takes about `seconds` at most. What an earlier call finished is kept."""
     if data.warm and plan.recipe.name == PAPER.name:
         raise SetupError("--warm starts from the shipped generator, which is the default recipe's.")
+    if plan.recipe.name == POLISH.name and (data.sphereface or Kind.SPHEREFACE in plan.minutes):
+        raise SetupError("--recipe polish keeps the shipped generator's codes, which hold only for its own SphereFace.")
     if data.sphereface and Kind.SPHEREFACE in plan.minutes:
         raise SetupError("Give either --sphereface FILE or --retrain sphereface.")
     packs = _packs(run, plan, data)
     run.save(plan, {name: str(value) for name, value in vars(data).items() if value})
-    chosen = () if any(run.folder.glob("*.ckpt")) else (*Kind, "bases")  # Until training starts, options may change.
-    for name in chosen:
+    started = any(run.folder.glob("*.ckpt"))  # Until then, options may change.
+    for name in () if started else (*Kind, "bases", "resnet"):
         run.start(name).unlink(missing_ok=True)
     for name, state in _starts(plan, data).items():
         if not (path := run.start(name)).exists():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ from anonymize.key import Key
 from anonymize.replace.blend import Chip, Patch
 from anonymize.replace.guides import FEATHER, HOLE, distance_to_outline
 from anonymize.replace.painters import Painter
-from anonymize.replace.pseudonyms import Pseudonym, draw_pseudonym
+from anonymize.replace.pseudonyms import Pseudonym, likely_pseudonyms
 from anonymize.replace.traits import coarse
 
 MIN_CHANGE = 0.2  # The mean change inside a face, against the face's own contrast,
@@ -37,7 +38,7 @@ class Persona:
 
 @dataclass(frozen=True)
 class Sitter:
-    """A face to replace. Sitters with the same `subject` are offered the same pseudonyms."""
+    """A face to replace. Sitters with the same `subject` draw from the same pseudonyms."""
 
     photo: Pixels
     landmarks: Points
@@ -76,6 +77,7 @@ class Synthesiser:
     painter: Painter
     checker: Recogniser
     too_alike: float | None  # The checker's cosine from which a result is a near match to its source, or no check.
+    leanings: Array | None  # See `likely_pseudonyms`.
 
     def replace(self, sitters: Sequence[Sitter], key: Key) -> list[Patch | None]:
         """A patch for each face, from the first pseudonym that passes the check well, or None if none passes.
@@ -88,18 +90,18 @@ class Synthesiser:
             return patches
         chips, sources, read = self._cut(sitters)
         traits = coarse(read)
-        for own, sitter in zip(traits, sitters, strict=True):
-            if sitter.persona and sitter.persona.traits is not None:
-                own[:] = sitter.persona.traits
+        queues = []
+        for own, source, sitter in zip(traits, sources, sitters, strict=True):
+            if (persona := sitter.persona) and persona.traits is not None:
+                own[:] = persona.traits
+            likely = likely_pseudonyms(key, sitter.subject, self.leanings, source, own[0])
+            queues.append(iter([persona.pseudonym]) if persona else likely)
         best: dict[int, tuple[float, Patch]] = {}
         for attempt in range(self.painter.attempts):
             waiting = [n for n, s in enumerate(sitters) if patches[n] is None and not (attempt and s.persona)]
             if not waiting:
                 break
-            pseudonyms = [
-                sitter.persona.pseudonym if sitter.persona else draw_pseudonym(key, sitter.subject, attempt)
-                for sitter in (sitters[number] for number in waiting)
-            ]
+            pseudonyms = [next(queues[number]) for number in waiting]
             offers, room = self._tried([chips[n] for n in waiting], sources[waiting], traits[waiting], pseudonyms)
             margin = MARGINS[attempt] if attempt < min(len(MARGINS), self.painter.attempts - 1) else 0
             for number, offer, spare in zip(waiting, offers, room, strict=True):
@@ -115,17 +117,18 @@ class Synthesiser:
         With `clear`, only the first so many show what the person looks like.
         """
         chips, sources, read = self._cut(sitters)
-        traits, best, most = coarse(read[:clear].mean(0)), draw_pseudonym(key, sitters[0].subject, 0), -np.inf
-        rooms, chips = np.zeros(len(chips)), [chip.alone() for chip in chips]
-        for attempt in range(self.painter.attempts):
-            pseudonym = draw_pseudonym(key, sitters[0].subject, attempt)
+        traits, rooms, chips = coarse(read[:clear].mean(0)), np.zeros(len(chips)), [chip.alone() for chip in chips]
+        likely = likely_pseudonyms(key, sitters[0].subject, self.leanings, sources.mean(0), traits[0])
+        pseudonyms = list(islice(likely, self.painter.attempts))
+        best, most = pseudonyms[0], -np.inf
+        for tried, pseudonym in enumerate(pseudonyms, 1):
             for n in np.argsort(rooms, kind="stable"):  # The hardest face first: most pseudonyms need no other.
                 rooms[n] = self._tried([chips[n]], sources[[n]], traits[None], [pseudonym])[1][0]
                 if rooms[n] <= most:
                     break
             else:
                 best, most = pseudonym, rooms.min()
-            if most > (SETTLED_MARGIN if attempt < CHOOSY else 0):
+            if most > (SETTLED_MARGIN if tried < CHOOSY else 0):
                 break
         embedding = sources[:clear].sum(0)
         return Persona(best, traits, embedding / np.linalg.norm(embedding))

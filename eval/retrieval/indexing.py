@@ -3,14 +3,13 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
-import cv2
 from tqdm import tqdm
 
+from anonymize.cores import every_core
 from anonymize.devices.base import worker_count
 from anonymize.errors import NotMediaError, one_line
 from anonymize.media.find import BROKEN_LINK, MEDIA_SUFFIXES, UNREADABLE_FOLDER, Source, find_sources, suffix_of
@@ -36,7 +35,7 @@ class Indexed:
 def each_file[Result](
     read: Callable[[Path], Result], paths: Sequence[Path], *, progress: bool, stop: Event | None = None
 ) -> Iterator[tuple[Path, Result | Exception]]:
-    """In order, on every core. `stop` is set at the end, so that Ctrl-C need not wait for a long clip."""
+    """In order, on every core."""
 
     def tried(path: Path) -> tuple[Path, Result | Exception]:
         try:
@@ -44,16 +43,9 @@ def each_file[Result](
         except Exception as error:  # noqa: BLE001  Decoders raise all kinds on damaged files.
             return path, error
 
-    pool, threads = ThreadPoolExecutor(worker_count()), cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
+    with every_core(stop) as pool:
         results = pool.map(tried, paths, buffersize=4 * worker_count())
         yield from tqdm(results, total=len(paths), unit="file", disable=None if progress else True)
-    finally:
-        if stop:
-            stop.set()
-        pool.shutdown(cancel_futures=True)
-        cv2.setNumThreads(threads)
 
 
 def _gone(known: Iterable[str], photos: Path) -> list[str]:

@@ -14,7 +14,7 @@ from train_gan.backbones import Vgg
 def untrained_backbones(monkeypatch):
     """The real layouts, without the download."""
 
-    def state(name):
+    def state(name, **_):
         torch.manual_seed(0)
         return (Vgg() if name == "vgg" else timm.create_model(starts.BACKBONES[name].split("/")[1])).state_dict()
 

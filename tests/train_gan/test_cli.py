@@ -84,6 +84,7 @@ def test_a_warm_run_on_folders_of_people_stays_near_the_shipped_generator(data):
         (("--retrain", "enlarger"), "--sharp DIR"),
         (("--folder", "."), "either --celeba"),
         (("--recipe", "paper", "--warm"), "the default recipe's"),
+        (("--recipe", "polish", "--retrain", "sphereface"), "its own SphereFace"),
         (("--sphereface", __file__), "neither sphere20a"),
     ],
 )

@@ -20,7 +20,8 @@ from train_gan.data.pack import Record
 from train_gan.optimiser import Optimiser
 from train_gan.plan import Plan, Run
 from train_gan.prepare import Data, prepare
-from train_gan.recipes import DEFAULT, PAPER
+from train_gan.recipes import DEFAULT, PAPER, POLISH
+from train_gan.stages.moments import Moments
 
 CPU, RNG = torch.device("cpu"), np.random.default_rng(0)
 
@@ -43,7 +44,7 @@ class Operations(TorchDispatchMode):
 
 @pytest.mark.parametrize(
     ("kind", "recipe"),
-    [(Kind.CHECKER, DEFAULT), (Kind.ENLARGER, DEFAULT), (Kind.GENERATOR, DEFAULT), (Kind.GENERATOR, PAPER)],
+    [(Kind.CHECKER, DEFAULT), (Kind.ENLARGER, DEFAULT), *((Kind.GENERATOR, r) for r in (DEFAULT, PAPER, POLISH))],
 )
 def test_a_recordable_step_moves_every_learner_and_never_leaves_the_device(data, kind, recipe):
     lesson = course_for(data, kind, recipe).lesson(kind)
@@ -65,6 +66,26 @@ def test_the_papers_settings_and_order(data, monkeypatch):
     lesson.restock(RNG)
     lesson.step(RNG, 0, 0)
     assert order == ["D", "F", "G"]
+
+
+def test_following_the_moments_brings_a_spread_and_a_mean_to_the_real_ones():
+    torch.manual_seed(0)
+    moments, scale, shift = Moments(5, 3), torch.tensor(0.3, requires_grad=True), torch.ones(3, requires_grad=True)
+    moments.fit(2 * torch.randn(300, 5, 3))
+    optimiser = torch.optim.SGD([scale, shift], 0.05)
+    for _ in range(400):
+        optimiser.zero_grad()
+        moments(scale * torch.randn(16, 5, 3) + shift, 2 * torch.randn(16, 5, 3)).backward()
+        optimiser.step()
+    assert scale.item() == pytest.approx(2, abs=0.25)
+    assert shift.abs().max() < 0.3
+
+
+def test_polish_starts_from_the_shipped_generator_and_fits_leanings_like_its_own(data):
+    lesson, shipped = course_for(data, recipe=POLISH).lesson(Kind.GENERATOR), read_weights(Kind.GENERATOR).tensors
+    assert np.allclose(lesson.net.leave.weight, shipped["net.leave.weight"])
+    fitted = lesson.extras({"steps": 60})["leanings"]
+    assert np.corrcoef(fitted[:, :-1].ravel(), shipped["leanings"][:, :-1].ravel())[0, 1] > 0.2
 
 
 def test_a_run_in_format_1_goes_on_with_its_generator(data):

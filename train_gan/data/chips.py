@@ -37,16 +37,22 @@ def _normal(batch: Tensor, spread: float, channels: int = 1) -> Tensor:
     return spread * torch.randn(len(batch), channels, 1, 1, device=batch.device)
 
 
+def blurred(images: Tensor, radius: Tensor | float) -> Tensor:
+    """Square NCHW, by a Gaussian. The radius may be (N, 1, 1, 1)."""
+    along = torch.arange(images.shape[-1], device=images.device)
+    blur = (-0.5 * ((along[:, None] - along) / radius) ** 2).softmax(-1)
+    return blur @ images @ blur.mT
+
+
 def spoiled(chips: Tensor, strength: float) -> Tensor:
     """NHW3 => NHW3 floats. Exposure, colour cast, haze, grey, and blur or sharpening, each by chance."""
     x, toned = chips.permute(0, 3, 1, 2).contiguous().float() / 255, strength * chance(chips, 0.7)
     gain, haze = (toned * (_normal(x, 0.25) + _normal(x, 0.06, 3) - 0.08)).exp(), toned * 0.3 * _uniform(x) ** 4
     x = x ** (toned * _normal(x, 0.2)).exp() * gain * (1 - haze) + haze * 0.7
     x = torch.where(chance(x, 0.08 * strength), x.mean(1, keepdim=True), x)
-    along, sharpen = torch.arange(x.shape[-1], device=x.device), chance(x, 0.3)
+    sharpen = chance(x, 0.3)
     radius = 0.4 + _uniform(x) ** 2 * (0.6 + 1.4 * strength * ~sharpen)
-    blur = (-0.5 * ((along[:, None] - along) / radius) ** 2).softmax(-1)
-    x = x.lerp(blur @ x @ blur.mT, chance(x, 0.45) * (1 - 2.0 * sharpen))
+    x = x.lerp(blurred(x, radius), chance(x, 0.45) * (1 - 2.0 * sharpen))
     return (255 * x.clamp(0, 1)).permute(0, 2, 3, 1)
 
 

@@ -46,6 +46,9 @@ class Shapes(nn.Module):
         pen = Pen(**{name: self.get_buffer(name) for name in vars(PEN)})
         return pen.draw(self.basis.landmarks(pose, build))
 
+    def drawing_of(self, landmarks: Tensor) -> Tensor:
+        return self.drawing(self.basis.pose(landmarks), self.basis.build(landmarks))
+
     def maybe_mirrored(self, chips: Tensor, landmarks: Tensor, distance: Tensor, gaze: Tensor) -> list[Tensor]:
         x, y = landmarks[:, self.mirror].unbind(2)
         flipped, flip = (chips.flip(2), torch.stack([CHIP - 1 - x, y], 2), distance.flip(2), -gaze), chance(chips, 0.5)

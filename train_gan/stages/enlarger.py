@@ -19,7 +19,7 @@ from train_gan.data.pack import Record
 from train_gan.discriminator import PatchGan, lsgan
 from train_gan.lesson import Figures, Lesson
 from train_gan.optimiser import Optimiser
-from train_gan.stages.adversarial import sheet_of
+from train_gan.stages.watched import sheet_of
 
 SIDE = 40 * ENLARGED  # of a training view
 
