@@ -22,7 +22,7 @@ from train_gan.prepare import Data, prepare
 
 PACKING = 0.25  # The share of a bounded run that may go to packing its data.
 ENDING_SECONDS = 14  # are kept back for each network's last checkpoint, figures and weight file,
-ENDING_SHARE = 0.01  # and so much of the whole for the generator's leanings.
+ENDING_SHARE = 0.025  # and so much of the whole for the generator's leanings.
 
 
 def _to_tensorboard(folder: Path, kind: Kind, figures: Figures, sheet: Image.Image | None) -> None:

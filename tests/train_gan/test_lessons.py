@@ -84,7 +84,7 @@ def test_following_the_moments_brings_a_spread_and_a_mean_to_the_real_ones():
 def test_polish_starts_from_the_shipped_generator_and_fits_leanings_like_its_own(data):
     lesson, shipped = course_for(data, recipe=POLISH).lesson(Kind.GENERATOR), read_weights(Kind.GENERATOR).tensors
     assert np.allclose(lesson.net.leave.weight, shipped["net.leave.weight"])
-    fitted = lesson.extras({"steps": 60})["leanings"]
+    fitted = lesson.extras({"steps": 120})["leanings"]
     assert np.corrcoef(fitted[:, :-1].ravel(), shipped["leanings"][:, :-1].ravel())[0, 1] > 0.2
 
 

@@ -27,7 +27,7 @@ from train_gan.stages.recognisers import recognise
 from train_gan.stages.watched import WatchedLesson
 
 GIVENS = TRAITS + POSE + 3 + 1
-LEANING_PAIRS = 1500  # of opposite pseudonyms, from which the leanings are fitted. A short run takes one for each step.
+LEANING_PAIRS = 1500  # of opposite pseudonyms, to fit the leanings on. A short run can afford one for every two steps.
 
 
 @dataclass(frozen=True)
@@ -69,13 +69,14 @@ class BlindLesson(WatchedLesson):
             "codes.explained": self.explained,
             "codes.whiten": self.whiten,
         }
-        leanings = self.leanings(min(int(figures["steps"]), LEANING_PAIRS))
+        leanings = self.leanings(min(int(figures["steps"]) // 2, LEANING_PAIRS))
         return {name: tensor.cpu().numpy() for name, tensor in arrays.items()} | {"leanings": leanings}
 
     @torch.no_grad()
     def leanings(self, pairs: int) -> Array:
         """Each face gets a pseudonym and its opposite, so that all else about it cancels."""
-        self.restock(np.random.default_rng(0))
+        if not self.faces.known.columns:  # as when a rerun had no step left to take
+            self.restock(np.random.default_rng(0))
         rows = []
         for _ in range(pairs // self.halfway // 2 + 1):
             (_, sitting), readings = self.draw(), []
