@@ -1,4 +1,4 @@
-"""The polish recipe: a trained generator goes on without a discriminator, at a third of the cost of a step."""
+"""The polish recipe: a trained generator goes on without a discriminator, at about half the cost of a step."""
 
 import numpy as np
 import torch
