@@ -94,7 +94,7 @@ class Synthesiser:
         for own, source, sitter in zip(traits, sources, sitters, strict=True):
             if (persona := sitter.persona) and persona.traits is not None:
                 own[:] = persona.traits
-            likely = likely_pseudonyms(key, sitter.subject, self.leanings, source, own[0])
+            likely = likely_pseudonyms(key, sitter.subject, self.leanings, source)
             queues.append(iter([persona.pseudonym]) if persona else likely)
         best: dict[int, tuple[float, Patch]] = {}
         for attempt in range(self.painter.attempts):
@@ -118,7 +118,7 @@ class Synthesiser:
         """
         chips, sources, read = self._cut(sitters)
         traits, rooms, chips = coarse(read[:clear].mean(0)), np.zeros(len(chips)), [chip.alone() for chip in chips]
-        likely = likely_pseudonyms(key, sitters[0].subject, self.leanings, sources.mean(0), traits[0])
+        likely = likely_pseudonyms(key, sitters[0].subject, self.leanings, sources.mean(0))
         pseudonyms = list(islice(likely, self.painter.attempts))
         best, most = pseudonyms[0], -np.inf
         for tried, pseudonym in enumerate(pseudonyms, 1):

@@ -85,7 +85,7 @@ def test_polish_starts_from_the_shipped_generator_and_fits_leanings_like_its_own
     lesson, shipped = course_for(data, recipe=POLISH).lesson(Kind.GENERATOR), read_weights(Kind.GENERATOR).tensors
     assert np.allclose(lesson.net.leave.weight, shipped["net.leave.weight"])
     fitted = lesson.extras({"steps": 120})["leanings"]
-    assert np.corrcoef(fitted[:, :-1].ravel(), shipped["leanings"][:, :-1].ravel())[0, 1] > 0.2
+    assert np.corrcoef(fitted.ravel(), shipped["leanings"].ravel())[0, 1] > 0.2
 
 
 def test_a_run_in_format_1_goes_on_with_its_generator(data):

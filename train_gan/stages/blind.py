@@ -84,8 +84,7 @@ class BlindLesson(WatchedLesson):
             for signed in (numbers, -numbers):
                 with self.mixed_precision():
                     (fake,) = self.net(*self.inputs(sitting, *signed.split(IDENTITY_CODE, 1)))
-                embeddings, traits = recognise(self, self.checker[0], fake.clamp(0, 255))
-                readings.append(torch.cat([embeddings, traits[:, :1]], 1))
+                readings.append(recognise(self, self.checker[0], fake.clamp(0, 255))[0])
             rows.append((numbers, (readings[0] - readings[1]) / 2))
         return fit_leanings(*(torch.cat(column).cpu().numpy() for column in zip(*rows, strict=True)))
 

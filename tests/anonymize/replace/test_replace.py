@@ -16,7 +16,7 @@ from anonymize.nets.weights import read_weights
 from anonymize.replace.blend import MAX_GRAIN, Chip, blend
 from anonymize.replace.detail import with_detail
 from anonymize.replace.guides import MEASURED, PEN, SHAPE_CODE, ShapeBasis, distance_to_outline, gaze_of
-from anonymize.replace.pseudonyms import AWAY, PATIENCE, SAME_SEX, draw_pseudonym, likely_pseudonyms
+from anonymize.replace.pseudonyms import draw_pseudonym, likely_pseudonyms
 from anonymize.replace.texture import with_traces
 
 POINTS = points_of(shapes_in(portrait())[0])
@@ -64,26 +64,16 @@ def test_a_stored_key_gives_the_codes_that_it_always_gave(key):
     assert draw_pseudonym(key, "0 a.jpg", 0).identity[:3].tolist() == pytest.approx([-1.1793, 1.6189, -0.924], abs=1e-3)
 
 
-@pytest.mark.parametrize("sex", [-1, 1])
-def test_pseudonyms_that_lean_toward_the_source_or_the_other_sex_are_passed_over(key, sex):
-    leanings = np.zeros((64, 3))
-    leanings[0, 0], leanings[1, 1], leanings[2, 2] = 0.1, 0.1, 3
-    codes = np.array([p.identity for p in islice(likely_pseudonyms(key, "a", leanings, np.array([1, 0]), sex), 12)])
-    assert (codes[:, 0] <= -AWAY).all()
-    assert (sex * codes[:, 2] >= SAME_SEX).all()
-    assert codes[:, 0].max() > -AWAY - 0.3, "the first that will do, and not the furthest"
-    assert codes[:, 1].min() < 0 < codes[:, 1].max()
+def test_just_the_pseudonyms_that_lean_toward_the_source_are_passed_over(key):
+    offered = islice(likely_pseudonyms(key, "a", np.eye(64, 2), np.array([1, 0])), 10)
+    away = [code for number in range(60) if (code := draw_pseudonym(key, "a", number).identity)[0] <= 0]
+    assert np.array_equal([pseudonym.identity for pseudonym in offered], away[:10])
 
 
-def test_weights_without_leanings_offer_every_pseudonym_in_order(key):
-    for number, pseudonym in enumerate(islice(likely_pseudonyms(key, "a", None, np.ones(128), 1), 5)):
+@pytest.mark.parametrize("leanings", [None, np.full((64, 2), np.nan)], ids=["none", "not numbers"])
+def test_without_leanings_every_pseudonym_is_offered_in_order(key, leanings):
+    for number, pseudonym in enumerate(islice(likely_pseudonyms(key, "a", leanings, np.ones(2)), 5)):
         assert np.array_equal(pseudonym.identity, draw_pseudonym(key, "a", number).identity)
-
-
-@pytest.mark.parametrize("source", [1, np.nan], ids=["conflicting demands", "an overflow"])
-def test_a_pseudonym_is_offered_even_if_none_can_suit(key, source):
-    pseudonym = next(likely_pseudonyms(key, "a", np.ones((64, 2)), np.array([source]), 1))
-    assert np.array_equal(pseudonym.identity, draw_pseudonym(key, "a", PATIENCE - 1).identity)
 
 
 def test_cast_glare_and_moire_go_onto_the_new_face_and_a_mole_does_not():
